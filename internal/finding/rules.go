@@ -1,0 +1,30 @@
+package finding
+
+// Rule is the stable name of a kind of finding. docs/findings.md explains each.
+type Rule string
+
+// Found while reading.
+const (
+	UnknownKind  Rule = "unknown-kind"
+	UnknownField Rule = "unknown-field"
+	SkippedFile  Rule = "skipped-file"
+)
+
+// Found while applying and scheduling.
+const (
+	InvalidObject    Rule = "invalid-object"
+	DuplicateObject  Rule = "duplicate-object"
+	AssumedStorage   Rule = "assumed-storage"
+	MissingNode      Rule = "missing-node"
+	ResourceClaims   Rule = "resource-claims"
+	ForeignScheduler Rule = "foreign-scheduler"
+)
+
+// Legal, but almost surely a mistake.
+const (
+	NoRequests       Rule = "no-requests"
+	MillibyteMemory  Rule = "millibyte-memory"
+	HostnameSelector Rule = "hostname-selector"
+	LabelCase        Rule = "label-case"
+	UntaintedNode    Rule = "untainted-node"
+)

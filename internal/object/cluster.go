@@ -1,0 +1,33 @@
+package object
+
+import corev1 "k8s.io/api/core/v1"
+
+// Cluster is stowage's own kind (apiVersion stowage/v1): a cluster described
+// by its pools.
+type Cluster struct {
+	Name   string
+	Spec   ClusterSpec
+	Origin Origin
+}
+
+// ClusterSpec is the spec of a Cluster.
+type ClusterSpec struct {
+	Platform string   `json:"platform"`
+	Zones    []string `json:"zones"`
+	Pools    []Pool   `json:"pools"`
+}
+
+// Pool is a group of like nodes.
+type Pool struct {
+	Name         string              `json:"name"`
+	Count        *int32              `json:"count"`
+	Min          *int32              `json:"min"`
+	Max          *int32              `json:"max"`
+	Capacity     corev1.ResourceList `json:"capacity"`
+	InstanceType string              `json:"instanceType"`
+	HourlyPrice  *float64            `json:"hourlyPrice"`
+	Zones        []string            `json:"zones"`
+	Labels       map[string]string   `json:"labels"`
+	Taints       []corev1.Taint      `json:"taints"`
+	Origin       Origin              `json:"-"`
+}

@@ -1,0 +1,145 @@
+package stowage
+
+import corev1 "k8s.io/api/core/v1"
+
+// Plan says where every pod lands.
+type Plan struct {
+	Summary  Summary   `json:"summary"`
+	Nodes    []Node    `json:"nodes"`
+	Pods     []Pod     `json:"pods"`
+	Findings []Finding `json:"findings"`
+	// Steps says what each applied step changed, in order.
+	Steps []Change `json:"steps,omitempty"`
+}
+
+// Fits reports whether the answer is yes: no pod is Pending or Rejected, none
+// failed in this run, and no finding is an error.
+func (p *Plan) Fits() bool {
+	for i := range p.Pods {
+		if p.Pods[i].Stuck() {
+			return false
+		}
+	}
+	for _, f := range p.Findings {
+		if f.Severity == SeverityError {
+			return false
+		}
+	}
+	return true
+}
+
+// Summary counts the nodes, the pods, and the pods in each status of note.
+type Summary struct {
+	Nodes     int `json:"nodes"`
+	Pods      int `json:"pods"`
+	Running   int `json:"running"`
+	Pending   int `json:"pending"`
+	Rejected  int `json:"rejected"`
+	Preempted int `json:"preempted"`
+	Failed    int `json:"failed"`
+	Gated     int `json:"gated"`
+	Succeeded int `json:"succeeded"`
+}
+
+// Node is a node and its load. Requested counts pod slots under "pods".
+type Node struct {
+	Name          string              `json:"name"`
+	Pool          string              `json:"pool,omitempty"`
+	Zone          string              `json:"zone,omitempty"`
+	Labels        map[string]string   `json:"labels,omitempty"`
+	Taints        []corev1.Taint      `json:"taints,omitempty"`
+	Unschedulable bool                `json:"unschedulable,omitzero"`
+	Allocatable   corev1.ResourceList `json:"allocatable"`
+	Requested     corev1.ResourceList `json:"requested"`
+}
+
+// Status is what became of a pod.
+type Status string
+
+// The statuses of a pod.
+const (
+	Running   Status = "Running"   // It has a node.
+	Pending   Status = "Pending"   // No node can take it, or it waits for an earlier pod of its StatefulSet.
+	Gated     Status = "Gated"     // A scheduling gate holds it back.
+	Rejected  Status = "Rejected"  // The API server refuses to create it.
+	Preempted Status = "Preempted" // It was removed to make room for a more important pod.
+	Failed    Status = "Failed"    // Its kubelet refused it, or it had failed already.
+	Succeeded Status = "Succeeded" // It had finished already.
+)
+
+// Pod is a pod and what became of it. Pods of one template share their
+// Requests and Limits, so treat both as read-only.
+type Pod struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Owner is the outermost controller, such as "Deployment/web".
+	Owner  string `json:"owner,omitempty"`
+	Status Status `json:"status"`
+	Node   string `json:"node,omitempty"`
+	// Message is the text of the PodScheduled condition, or the refusal of the
+	// API server or the kubelet.
+	Message          string                  `json:"message,omitempty"`
+	Priority         int32                   `json:"priority"`
+	PreemptionPolicy corev1.PreemptionPolicy `json:"preemptionPolicy,omitempty"`
+	QOSClass         corev1.PodQOSClass      `json:"qosClass,omitempty"`
+	Requests         corev1.ResourceList     `json:"requests,omitempty"`
+	Limits           corev1.ResourceList     `json:"limits,omitempty"`
+	// Victims are the pods preempted for this one, as "namespace/name".
+	Victims []string `json:"victims,omitempty"`
+	// Finished marks a pod that had failed or succeeded before this run.
+	Finished bool `json:"finished,omitzero"`
+	// File and Line say where the pod, or its owner, is written.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitzero"`
+}
+
+// Stuck reports whether the pod makes the answer no.
+func (p *Pod) Stuck() bool {
+	return p.Status == Pending || p.Status == Rejected || p.Status == Failed && !p.Finished
+}
+
+// Change says what one step did to the settled cluster.
+type Change struct {
+	Step string `json:"step"`
+	// Objects has a line in kubectl's words for each object that the step
+	// touched, such as "node/general-1 cordoned".
+	Objects []string    `json:"objects"`
+	Pods    []PodChange `json:"pods,omitempty"`
+}
+
+// PodChange is a pod that a step made, removed, or moved to another status.
+type PodChange struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Owner     string `json:"owner,omitempty"`
+	// Before is empty for a new pod, and After for a deleted one.
+	Before Status `json:"before,omitempty"`
+	After  Status `json:"after,omitempty"`
+	// Node is where the pod is, or was if it has left.
+	Node string `json:"node,omitempty"`
+}
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, gravest first. An error makes the answer no.
+const (
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
+	SeverityNote    Severity = "note"
+)
+
+// Finding is something wrong or doubtful in the input, or something that was
+// assumed or not modelled.
+type Finding struct {
+	// Rule is a stable name, listed in docs/findings.md.
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	// Object is written like "Deployment/web".
+	Object    string `json:"object,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Message   string `json:"message"`
+	Fix       string `json:"fix,omitempty"`
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitzero"`
+}
