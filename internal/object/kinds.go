@@ -1,0 +1,97 @@
+package object
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+)
+
+// Kind is a kind of object that stowage models. Group is empty for the core
+// group, and Version is the one whose Go type New returns.
+type Kind struct {
+	Group, Version, Name, Plural string
+	Short                        []string
+	Namespaced                   bool
+	New                          func() Value
+}
+
+const (
+	namespaced  = true
+	clusterWide = false
+)
+
+// Kinds lists every kind that a Set's Objects can hold.
+var Kinds = []Kind{
+	{"", "v1", "Node", "nodes", []string{"no"}, clusterWide, newValue[corev1.Node]},
+	{"", "v1", "Pod", "pods", []string{"po"}, namespaced, newValue[corev1.Pod]},
+	{"", "v1", "Namespace", "namespaces", []string{"ns"}, clusterWide, newValue[corev1.Namespace]},
+	{"", "v1", "Service", "services", []string{"svc"}, namespaced, newValue[corev1.Service]},
+	{"", "v1", "ReplicationController", "replicationcontrollers", []string{"rc"}, namespaced, newValue[corev1.ReplicationController]},
+	{"", "v1", "LimitRange", "limitranges", []string{"limits"}, namespaced, newValue[corev1.LimitRange]},
+	{"", "v1", "ResourceQuota", "resourcequotas", []string{"quota"}, namespaced, newValue[corev1.ResourceQuota]},
+	{"", "v1", "PersistentVolume", "persistentvolumes", []string{"pv"}, clusterWide, newValue[corev1.PersistentVolume]},
+	{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", []string{"pvc"}, namespaced, newValue[corev1.PersistentVolumeClaim]},
+	{"apps", "v1", "Deployment", "deployments", []string{"deploy"}, namespaced, newValue[appsv1.Deployment]},
+	{"apps", "v1", "ReplicaSet", "replicasets", []string{"rs"}, namespaced, newValue[appsv1.ReplicaSet]},
+	{"apps", "v1", "StatefulSet", "statefulsets", []string{"sts"}, namespaced, newValue[appsv1.StatefulSet]},
+	{"apps", "v1", "DaemonSet", "daemonsets", []string{"ds"}, namespaced, newValue[appsv1.DaemonSet]},
+	{"batch", "v1", "Job", "jobs", nil, namespaced, newValue[batchv1.Job]},
+	{"batch", "v1", "CronJob", "cronjobs", []string{"cj"}, namespaced, newValue[batchv1.CronJob]},
+	{"autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", []string{"hpa"}, namespaced, newValue[autoscalingv2.HorizontalPodAutoscaler]},
+	{"policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets", []string{"pdb"}, namespaced, newValue[policyv1.PodDisruptionBudget]},
+	{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", []string{"pc"}, clusterWide, newValue[schedulingv1.PriorityClass]},
+	{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", nil, clusterWide, newValue[nodev1.RuntimeClass]},
+	{"storage.k8s.io", "v1", "StorageClass", "storageclasses", []string{"sc"}, clusterWide, newValue[storagev1.StorageClass]},
+	{"storage.k8s.io", "v1", "CSINode", "csinodes", nil, clusterWide, newValue[storagev1.CSINode]},
+	{"storage.k8s.io", "v1", "CSIDriver", "csidrivers", nil, clusterWide, newValue[storagev1.CSIDriver]},
+	{"storage.k8s.io", "v1", "CSIStorageCapacity", "csistoragecapacities", nil, namespaced, newValue[storagev1.CSIStorageCapacity]},
+	{"storage.k8s.io", "v1", "VolumeAttachment", "volumeattachments", nil, clusterWide, newValue[storagev1.VolumeAttachment]},
+}
+
+func newValue[T any, P interface {
+	*T
+	Value
+}]() Value {
+	return P(new(T))
+}
+
+// APIVersion gives the kind's apiVersion, such as "apps/v1".
+func (k Kind) APIVersion() string {
+	if k.Group == "" {
+		return k.Version
+	}
+	return k.Group + "/" + k.Version
+}
+
+// KindOf finds a kind by its exact group and name.
+func KindOf(group, name string) (Kind, bool) {
+	for _, k := range Kinds {
+		if k.Name == name && k.Group == group {
+			return k, true
+		}
+	}
+	return Kind{}, false
+}
+
+// KindNamed finds a kind by any name that kubectl takes for it: "deploy",
+// "Deployment", "deployments.apps" or "deployments.v1.apps".
+func KindNamed(typed string) (Kind, bool) {
+	name, group, qualified := strings.Cut(strings.ToLower(typed), ".")
+	for _, k := range Kinds {
+		if qualified && group != k.Group && group != k.Version+"."+k.Group {
+			continue
+		}
+		if strings.EqualFold(name, k.Name) || name == k.Plural || slices.Contains(k.Short, name) {
+			return k, true
+		}
+	}
+	return Kind{}, false
+}
