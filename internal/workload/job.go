@@ -1,0 +1,71 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// The API server still sets these beside their batch.kubernetes.io forms.
+const (
+	legacyJobNameLabel       = "job-name"
+	legacyControllerUIDLabel = "controller-uid"
+)
+
+func (w *Workload) readJob(job *batchv1.Job) {
+	var status batchv1.JobStatus
+	if job.UID != "" { // creating an object discards its status
+		status = job.Status
+	}
+	w.Replicas = activePods(&job.Spec, &status)
+	w.indexed = ptr.Deref(job.Spec.CompletionMode, batchv1.NonIndexedCompletion) == batchv1.IndexedCompletion
+	w.Distinct = w.Distinct || w.indexed
+	if ptr.Deref(job.Spec.ManualSelector, false) {
+		return
+	}
+
+	uid := cmp.Or(string(job.UID), fmt.Sprintf("%08x-0000-4000-8000-%012x", w.seed>>32, w.seed&0xffffffff))
+	w.pod.Labels = withLabels(map[string]string{
+		batchv1.JobNameLabel:       w.name,
+		legacyJobNameLabel:         w.name,
+		batchv1.ControllerUidLabel: uid,
+		legacyControllerUIDLabel:   uid,
+	}, w.pod.Labels)
+}
+
+// readCronJob reads one run.
+func (w *Workload) readCronJob(spec *batchv1.CronJobSpec) {
+	// A run is named after its minute since 1970. There is no clock here, but
+	// the name must have the real length, since it becomes a label value.
+	w.name += "-00000001"
+	w.readJob(&batchv1.Job{Spec: spec.JobTemplate.Spec})
+	if ptr.Deref(spec.Suspend, false) {
+		w.Replicas = 0
+	}
+}
+
+func activePods(spec *batchv1.JobSpec, status *batchv1.JobStatus) int32 {
+	if ptr.Deref(spec.Suspend, false) || slices.ContainsFunc(status.Conditions, endsJob) {
+		return 0
+	}
+	parallelism := replicas(spec.Parallelism)
+	switch {
+	case spec.Completions != nil:
+		return max(0, min(parallelism, *spec.Completions-status.Succeeded))
+	case status.Succeeded > 0:
+		// In a work queue one success means that the queue is empty: the
+		// other pods finish, and no new one starts.
+		return min(parallelism, status.Active)
+	}
+	return parallelism
+}
+
+func endsJob(c batchv1.JobCondition) bool {
+	ends := c.Type == batchv1.JobComplete || c.Type == batchv1.JobSuccessCriteriaMet ||
+		c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget
+	return ends && c.Status == corev1.ConditionTrue
+}
