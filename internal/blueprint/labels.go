@@ -1,0 +1,59 @@
+package blueprint
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// PoolLabel holds the pool's name on the nodes of a Cluster.
+const PoolLabel = "stowage/pool"
+
+const rolePrefix = "node-role.kubernetes.io/"
+
+// poolLabels are where provisioners write a node's group, most telling first.
+var poolLabels = []string{
+	PoolLabel,
+	"eks.amazonaws.com/nodegroup",
+	"alpha.eksctl.io/nodegroup-name",
+	"karpenter.sh/nodepool",
+	"karpenter.sh/provisioner-name",
+	"cloud.google.com/gke-nodepool",
+	"kubernetes.azure.com/agentpool",
+	"agentpool",
+	"kops.k8s.io/instancegroup",
+	"pool",
+}
+
+// PoolOf names the group that a node belongs to, or else its role. It is
+// empty if the labels tell neither.
+func PoolOf(node *corev1.Node) string {
+	for _, key := range poolLabels {
+		if pool := node.Labels[key]; pool != "" {
+			return pool
+		}
+	}
+	return cmp.Or(roleOf(node), node.Labels["kubernetes.io/role"])
+}
+
+// roleOf picks one of a node's roles. Special nodes are often workers as
+// well, so that role comes last.
+func roleOf(node *corev1.Node) string {
+	first := ""
+	for key := range node.Labels {
+		role, ok := strings.CutPrefix(key, rolePrefix)
+		if ok && role != "" && role != "worker" && (first == "" || role < first) {
+			first = role
+		}
+	}
+	if _, worker := node.Labels[rolePrefix+"worker"]; worker && first == "" {
+		return "worker"
+	}
+	return first
+}
+
+// ZoneOf returns a node's zone, or "" if it has none.
+func ZoneOf(node *corev1.Node) string {
+	return cmp.Or(node.Labels[corev1.LabelTopologyZone], node.Labels[corev1.LabelFailureDomainBetaZone])
+}
