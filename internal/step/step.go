@@ -1,0 +1,78 @@
+// Package step reads the kubectl commands that change a settled cluster.
+package step
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Step is an Apply, Delete, Label, Taint, Cordon or Scale.
+type Step interface{ isStep() }
+
+// Targets are the objects that a step acts on, in the order typed. There are
+// several when a command names several kinds, as in "deploy/a sts/b".
+type Targets []Target
+
+// Target picks objects of one kind, either by Names or by Selector.
+type Target struct {
+	// Kind is a Name in object.Kinds.
+	Kind string
+	// Namespace is that of -n. It is empty without one, with AllNamespaces
+	// and for a cluster-scoped kind.
+	Namespace     string
+	AllNamespaces bool
+	Names         []string
+	// Selector is nil when there are Names. For --all it matches everything.
+	Selector labels.Selector
+}
+
+// Apply is "apply -f". Namespace, if set, is for objects that name none.
+type Apply struct {
+	Paths     []string
+	Namespace string
+}
+
+// Delete is "delete", of either Targets or the objects in Paths.
+type Delete struct {
+	Targets Targets
+	Paths   []string
+	// Namespace, if set, is for the objects in Paths that name none.
+	Namespace      string
+	IgnoreNotFound bool
+}
+
+// Label is "label". Remove holds keys.
+type Label struct {
+	Targets   Targets
+	Set       map[string]string
+	Remove    []string
+	Overwrite bool
+}
+
+// Taint is "taint". Its Targets are nodes. A taint in Remove that has no
+// effect stands for all with its key.
+type Taint struct {
+	Targets   Targets
+	Add       []corev1.Taint
+	Remove    []corev1.Taint
+	Overwrite bool
+}
+
+// Cordon is "cordon", or "uncordon" if On is false. Its Targets are nodes.
+type Cordon struct {
+	Targets Targets
+	On      bool
+}
+
+// Scale is "scale". Its Targets are of kinds that have replicas.
+type Scale struct {
+	Targets  Targets
+	Replicas int32
+}
+
+func (Apply) isStep()  {}
+func (Delete) isStep() {}
+func (Label) isStep()  {}
+func (Taint) isStep()  {}
+func (Cordon) isStep() {}
+func (Scale) isStep()  {}
