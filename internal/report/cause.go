@@ -1,0 +1,102 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stowage"
+)
+
+// causeOf is a pod's message without the pod's name, so that replicas fold.
+func causeOf(pod *stowage.Pod) string {
+	if pod.Status == stowage.Rejected {
+		if _, rest, ok := strings.Cut(pod.Message, `"`+pod.Name+`" is `); ok {
+			return rest
+		}
+	}
+	return pod.Message
+}
+
+// tally is a reason and the number of nodes that gave it.
+type tally struct {
+	nodes  int
+	reason string
+}
+
+// unschedulable is the scheduler's message, taken apart.
+type unschedulable struct {
+	headline   string
+	reasons    []tally
+	preemption string
+}
+
+var (
+	// The scheduler ends every such message with a fragment that tells nothing:
+	// one on claims, or " not found" when it gave up before looking at nodes.
+	schedulerMessage = regexp.MustCompile(
+		`^(0/\d+ nodes are available:) (.*?)\.(?: no new claims to deallocate,)?(?: not found| preemption: (?:0/\d+ nodes are available: )?(.*?)\.?)?$`)
+	tallyStart = regexp.MustCompile(`(?:^|, )(\d+) `)
+)
+
+func parseUnschedulable(message string) (unschedulable, bool) {
+	m := schedulerMessage.FindStringSubmatch(message)
+	if m == nil {
+		return unschedulable{}, false
+	}
+	u := unschedulable{headline: m[1], reasons: parseTallies(m[2]), preemption: m[3]}
+	if u.reasons == nil {
+		u.headline += " " + m[2]
+	}
+	return u, true
+}
+
+// parseTallies reads "1 a, 3 b", commonest first. It gives nil for other text.
+func parseTallies(text string) []tally {
+	starts := tallyStart.FindAllStringSubmatchIndex(text, -1)
+	if len(starts) == 0 || starts[0][0] != 0 {
+		return nil
+	}
+	tallies := make([]tally, len(starts))
+	for i, start := range starts {
+		end := len(text)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		nodes, err := strconv.Atoi(text[start[2]:start[3]])
+		if err != nil {
+			return nil
+		}
+		tallies[i] = tally{nodes, text[start[1]:end]}
+	}
+	slices.SortStableFunc(tallies, func(a, b tally) int { return b.nodes - a.nodes })
+	return tallies
+}
+
+var quotaMessage = regexp.MustCompile(`^(.*exceeded quota: .*), requested: (.*), used: (.*), limited: (.*)$`)
+
+// cause lays out a message of Kubernetes for reading, in its own words.
+func (p *page) cause(indent int, label span, message string) {
+	if m := quotaMessage.FindStringSubmatch(message); m != nil {
+		p.wrap(indent, label, plain.of(m[1]))
+		for i, name := range []string{"requested: ", "used:      ", "limited:   "} {
+			p.wrap(indent+2, faint.of(name), plain.of(strings.ReplaceAll(m[i+2], ",", ", ")))
+		}
+		return
+	}
+	u, ok := parseUnschedulable(message)
+	if !ok {
+		p.wrap(indent, label, plain.of(message))
+		return
+	}
+	p.wrap(indent, label, plain.of(u.headline))
+	for _, t := range u.reasons {
+		digits := strconv.Itoa(t.nodes)
+		align := len(strconv.Itoa(u.reasons[0].nodes)) - len(digits)
+		p.wrap(indent+2+align, plain.of(digits+" "), plain.of(t.reason))
+	}
+	if u.preemption != "" {
+		p.wrap(indent, faint.of("preemption: "), faint.of(u.preemption))
+	}
+}

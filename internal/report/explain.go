@@ -1,0 +1,187 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stowage"
+)
+
+const (
+	maxBlockerGroups = 8
+	maxScoredNodes   = 10
+)
+
+func (p *page) explanation(e *stowage.Explanation) {
+	var feasible, blocked []*stowage.Verdict
+	for i := range e.Nodes {
+		if v := &e.Nodes[i]; v.Feasible {
+			feasible = append(feasible, v)
+		} else {
+			blocked = append(blocked, v)
+		}
+	}
+
+	p.headline(&e.Pod.Pod)
+	if len(blocked) > 0 {
+		title := "Ruled out: "
+		if len(e.Pod.Victims) > 0 {
+			title = "Ruled out before preemption: "
+		}
+		p.heading(strong.of(title), plain.of(number(len(blocked))+" of "+count(len(e.Nodes), "node")))
+		p.blockers(blocked)
+	}
+	if len(feasible) > 0 {
+		p.heading(strong.of("Feasible: "), plain.of(number(len(feasible))+" of "+count(len(e.Nodes), "node")))
+		p.scores(feasible, e.Pod.Node)
+	}
+	if len(e.Fixes) > 0 {
+		p.heading(strong.of("Fixes"), faint.of(" (each was rehearsed alone, and the pod ran)"))
+		for i, fix := range e.Fixes {
+			p.wrap(2, good.of(fmt.Sprintf("%d. ", i+1)), plain.of(fix.Text))
+		}
+	}
+	if len(e.Notes) > 0 {
+		p.heading(strong.of("Notes"))
+		for _, note := range e.Notes {
+			p.wrap(2, plain.of("- "), plain.of(note))
+		}
+	}
+}
+
+func (p *page) headline(pod *stowage.Pod) {
+	mark := doubtful.of("• ")
+	switch {
+	case pod.Stuck():
+		mark = bad.of("✗ ")
+	case pod.Status == stowage.Running:
+		mark = good.of("✓ ")
+	}
+	state := " is " + string(pod.Status)
+	if pod.Node != "" {
+		state += " on " + pod.Node
+	}
+	p.wrap(0, mark, strong.of("Pod "+pod.Namespace+"/"+pod.Name+state+"."))
+	if pod.Message != "" {
+		p.cause(2, span{}, causeOf(pod))
+	}
+
+	p.newline()
+	for _, fact := range []struct{ name, value string }{
+		{"Owner", pod.Owner},
+		{"Source", position(pod.File, pod.Line)},
+		{"Requests", cmp.Or(quantities(pod.Requests), "none")},
+		{"Limits", quantities(pod.Limits)},
+		{"QoS class", string(pod.QOSClass)},
+		{"Priority", strconv.Itoa(int(pod.Priority))},
+		{"Victims", strings.Join(pod.Victims, ", ")},
+	} {
+		if fact.value != "" {
+			p.wrap(2, faint.of(fmt.Sprintf("%-11s", fact.name)), plain.of(fact.value))
+		}
+	}
+}
+
+// blockers lists the nodes nearest to fitting first. Nodes that read alike fold,
+// and if that leaves too many, so do those that differ only in their details.
+func (p *page) blockers(nodes []*stowage.Verdict) {
+	slices.SortStableFunc(nodes, func(a, b *stowage.Verdict) int { return len(a.Reasons) - len(b.Reasons) })
+	groups := groupBy(nodes, func(v *stowage.Verdict) string {
+		return strings.Join(slices.Concat(v.Reasons, v.Details), "\n")
+	})
+	if p.shown(len(groups), maxBlockerGroups) < len(groups) {
+		groups = groupBy(nodes, func(v *stowage.Verdict) string { return strings.Join(v.Reasons, "\n") })
+	}
+
+	n := p.shown(len(groups), maxBlockerGroups)
+	for _, g := range groups[:n] {
+		first := g.items[0]
+		p.wrap(2, span{}, strong.of(p.list(distinct(g.items, func(v *stowage.Verdict) string { return v.Name }))))
+		example := ""
+		if slices.ContainsFunc(g.items, func(v *stowage.Verdict) bool { return !slices.Equal(v.Details, first.Details) }) {
+			example = "on " + first.Name + ": "
+		}
+		for i, reason := range first.Reasons {
+			p.wrap(4, span{}, bad.of(reason))
+			if i < len(first.Details) && first.Details[i] != "" {
+				p.wrap(6, span{}, faint.of(example), plain.of(first.Details[i]))
+			}
+		}
+	}
+	hidden := 0
+	for _, g := range groups[n:] {
+		hidden += len(g.items)
+	}
+	p.more(2, hidden, "node")
+}
+
+// pluginTitle is short enough for all the default plugins to fit side by side.
+func pluginTitle(plugin string) string {
+	switch plugin {
+	case "TaintToleration":
+		return "TAINTS"
+	case "NodeAffinity":
+		return "AFFINITY"
+	case "InterPodAffinity":
+		return "PEERS"
+	case "PodTopologySpread":
+		return "SPREAD"
+	case "NodeResourcesFit":
+		return "FIT"
+	case "NodeResourcesBalancedAllocation":
+		return "BALANCE"
+	case "ImageLocality":
+		return "IMAGE"
+	default:
+		return plugin
+	}
+}
+
+func (p *page) scores(nodes []*stowage.Verdict, chosen string) {
+	slices.SortStableFunc(nodes, func(a, b *stowage.Verdict) int { return cmp.Compare(b.Total, a.Total) })
+	// The chosen node leads, so that no tie can push it past the cut.
+	if i := slices.IndexFunc(nodes, func(v *stowage.Verdict) bool { return v.Name == chosen }); i > 0 {
+		nodes = slices.Concat(nodes[i:i+1], nodes[:i], nodes[i+1:])
+	}
+	scored := map[string]int64{}
+	for _, v := range nodes {
+		maps.Copy(scored, v.Scores)
+	}
+	plugins := slices.Sorted(maps.Keys(scored))
+
+	columns := []column{{title: "NODE"}, {title: "TOTAL", right: true}}
+	var legend []string
+	for _, plugin := range plugins {
+		title := pluginTitle(plugin)
+		columns = append(columns, column{title: title, right: true})
+		if title != plugin {
+			legend = append(legend, title+"="+plugin)
+		}
+	}
+	n := p.shown(len(nodes), maxScoredNodes)
+	p.grid(2, grid{columns: append(columns, column{}), rows: n, row: func(i int) []cell {
+		v := nodes[i]
+		row := make([]cell, len(columns)+1)
+		row[0] = cell{plain.of(v.Name)}
+		if len(v.Scores) > 0 {
+			row[1] = cell{strong.of(strconv.FormatInt(v.Total, 10))}
+		}
+		for j, plugin := range plugins {
+			if score, ok := v.Scores[plugin]; ok {
+				row[2+j] = cell{plain.of(strconv.FormatInt(score, 10))}
+			}
+		}
+		if v.Name == chosen {
+			row[len(columns)] = cell{good.of("← chosen")}
+		}
+		return row
+	}})
+	p.more(2, len(nodes)-n, "node")
+	if len(legend) > 0 {
+		p.wrap(2, span{}, faint.of("Weighted scores: "+strings.Join(legend, ", ")))
+	}
+}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stowage"
+)
+
+const (
+	maxStuckWorkloads = 6
+	maxCauses         = 2
+	maxPreemptions    = 6
+)
+
+// stuck lists what will not run, by workload and then by cause.
+func (p *page) stuck(pods []stowage.Pod) {
+	waiting := podsWhere(pods, func(pod *stowage.Pod) bool { return pod.Stuck() || pod.Status == stowage.Gated })
+	if len(waiting) == 0 {
+		return
+	}
+	workloads := groupBy(waiting, ownerOf)
+	// Gates do not make the answer no, so they must not crowd out what does.
+	weight := func(pods []*stowage.Pod) int {
+		if !slices.ContainsFunc(pods, (*stowage.Pod).Stuck) {
+			return 0
+		}
+		return len(pods)
+	}
+	slices.SortStableFunc(workloads, func(a, b group[workload, *stowage.Pod]) int {
+		return weight(b.items) - weight(a.items)
+	})
+	running := map[workload]int{}
+	for i := range pods {
+		if pod := &pods[i]; pod.Status == stowage.Running && pod.Owner != "" {
+			running[ownerOf(pod)]++
+		}
+	}
+
+	p.heading(strong.of("Will not run"))
+	n := p.shown(len(workloads), maxStuckWorkloads)
+	for i, w := range workloads[:n] {
+		if i > 0 {
+			p.newline()
+		}
+		p.stuckWorkload(w.key, w.items, len(w.items)+running[w.key])
+	}
+	if n < len(workloads) {
+		p.newline()
+		p.more(2, len(workloads)-n, "workload")
+	}
+}
+
+func (p *page) stuckWorkload(w workload, pods []*stowage.Pod, wanted int) {
+	title := []span{strong.of(w.String())}
+	for _, status := range groupBy(pods, func(pod *stowage.Pod) stowage.Status { return pod.Status }) {
+		text := string(status.key)
+		if w.kind != "Pod" {
+			text = number(len(status.items)) + " of " + number(wanted) + " " + text
+		}
+		title = append(title, plain.of("  "), statusTone(status.key).whole(text))
+	}
+	p.wrap(2, span{}, append(title, plain.of("  "), faint.whole(position(pods[0].File, pods[0].Line)))...)
+
+	causes := groupBy(pods, causeOf)
+	n := p.shown(len(causes), maxCauses)
+	for _, c := range causes[:n] {
+		label := ""
+		if len(causes) > 1 {
+			label = count(len(c.items), "pod") + ": "
+		}
+		p.cause(4, plain.of(label), cmp.Or(c.key, "no reason was recorded"))
+	}
+	p.more(4, len(causes)-n, "cause")
+
+	// A custom controller is not in the input as an object, but its pods are.
+	switch w.kind {
+	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob":
+	default:
+		w = workloadOf(w.namespace, "", pods[0].Name)
+	}
+	w.kind = strings.ToLower(w.kind)
+	p.line(4, faint.of("$ "), command.of(shellLine(append([]string{"stowage", "explain", w.String()}, p.inputFlags...))))
+}
+
+// preemptions says which workload displaced which.
+func (p *page) preemptions(pods []stowage.Pod) {
+	preempted := map[string]*stowage.Pod{}
+	for _, pod := range podsWhere(pods, func(pod *stowage.Pod) bool { return pod.Status == stowage.Preempted }) {
+		preempted[pod.Namespace+"/"+pod.Name] = pod
+	}
+	type preemption struct{ by, victim *stowage.Pod }
+	var all []preemption
+	for i := range pods {
+		for _, name := range pods[i].Victims {
+			if victim, ok := preempted[name]; ok {
+				all = append(all, preemption{&pods[i], victim})
+			}
+		}
+	}
+	if len(all) == 0 {
+		return
+	}
+
+	p.heading(strong.of("Preempted"))
+	pairs := groupBy(all, func(e preemption) [2]workload { return [2]workload{ownerOf(e.by), ownerOf(e.victim)} })
+	n := p.shown(len(pairs), maxPreemptions)
+	for _, pair := range pairs[:n] {
+		first := pair.items[0]
+		lost := count(len(pair.items), "pod")
+		if nodes := distinct(pair.items, func(e preemption) string { return cmp.Or(e.victim.Node, e.by.Node) }); len(nodes) > 0 {
+			lost += " on " + p.list(nodes)
+		}
+		p.wrap(2, span{}, strong.of(pair.key[1].String()), doubtful.of("  "+lost))
+		p.wrap(4, span{}, plain.of("displaced by "+pair.key[0].String()),
+			faint.of(fmt.Sprintf(" (priority %d over %d)", first.by.Priority, first.victim.Priority)))
+	}
+	p.more(2, len(pairs)-n, "preemption")
+}
