@@ -8,6 +8,7 @@ const (
 	UnknownKind  Rule = "unknown-kind"
 	UnknownField Rule = "unknown-field"
 	SkippedFile  Rule = "skipped-file"
+	RemovedAPI   Rule = "removed-api"
 )
 
 // Found while applying and scheduling.

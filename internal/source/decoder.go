@@ -1,0 +1,127 @@
+package source
+
+import (
+	"errors"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// decoder fills Kubernetes types from JSON. The replicas of a workload repeat
+// most of their text, so it decodes such parts once and shares the result.
+type decoder struct {
+	cursor
+	options json.Options
+}
+
+func newAppliedDecoder(strict bool) *decoder {
+	d := new(decoder)
+	d.options = json.JoinOptions(json.RejectUnknownMembers(strict), json.WithUnmarshalers(json.JoinUnmarshalers(
+		d.commonParts(),
+		shared[[]corev1.Container](d, nil),
+		shared[[]corev1.Volume](d, nil),
+	)))
+	return d
+}
+
+func (d *decoder) commonParts() *json.Unmarshalers {
+	return json.JoinUnmarshalers(
+		json.UnmarshalFromFunc(quantities{}.decode),
+		shared[corev1.ResourceList](d, nil),
+		shared[map[string]string](d, nil),
+		shared[[]metav1.OwnerReference](d, nil),
+		shared[[]corev1.Toleration](d, nil),
+		shared[[]corev1.TopologySpreadConstraint](d, nil),
+		shared[corev1.Affinity](d, nil),
+		shared[corev1.ContainerImage](d, nil),
+	)
+}
+
+func (d *decoder) decode(text []byte, value any) error {
+	d.reset(text, d.options)
+	return json.UnmarshalDecode(&d.dec, value)
+}
+
+const (
+	// A cache is emptied when it holds this many values or bytes of text.
+	cacheEntries = 4096
+	cacheBytes   = 4 << 20
+	// cacheRest is how many values go past a cache that filled up with few hits.
+	cacheRest = 16 * cacheEntries
+)
+
+// cache maps text to the value that was made from it, in bounded memory.
+type cache[T any] struct {
+	values      map[string]T
+	bytes, hits int
+	resting     int
+}
+
+func (c *cache[T]) get(text []byte) (T, bool) {
+	value, ok := c.values[string(text)]
+	if ok {
+		c.hits++
+	}
+	return value, ok
+}
+
+func (c *cache[T]) put(text []byte, value T) {
+	if len(c.values) >= cacheEntries || c.bytes >= cacheBytes {
+		if c.hits < len(c.values)/4 {
+			c.resting = cacheRest
+		}
+		clear(c.values)
+		c.bytes, c.hits = 0, 0
+	}
+	if c.values == nil {
+		c.values = map[string]T{}
+	}
+	c.values[string(text)] = value
+	c.bytes += len(text)
+}
+
+// shared decodes each distinct text of a T once. tidy, if not nil, has the
+// last word on every value.
+func shared[T any](d *decoder, tidy func(T) T) *json.Unmarshalers {
+	var (
+		seen  cache[T]
+		inner cursor
+		// busy sends the call made below on to the library's own decoding.
+		busy bool
+	)
+	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, value *T) error {
+		if busy {
+			return errors.ErrUnsupported
+		}
+		var text jsontext.Value
+		if seen.resting > 0 {
+			seen.resting--
+		} else {
+			var err error
+			if text, err = dec.ReadValue(); err != nil {
+				return err
+			}
+			if known, ok := seen.get(text); ok {
+				*value = known
+				return nil
+			}
+			inner.reset(text, d.options)
+			dec = &inner.dec
+		}
+		busy = true
+		err := json.UnmarshalDecode(dec, value)
+		busy = false
+		if err != nil {
+			return err
+		}
+		if tidy != nil {
+			*value = tidy(*value)
+		}
+		if text != nil {
+			seen.put(text, *value)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,91 @@
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+var placeholder = regexp.MustCompile(`\$[{(]?[A-Za-z_]|<[\w -]+>`)
+
+// mismatch says why a value does not fit t and what to do, or gives "" if it fits.
+func mismatch(value jsontext.Value, t reflect.Type) string {
+	var problem string
+	if t == reflect.TypeFor[resource.Quantity]() {
+		if _, err := parseQuantity(value); err != nil {
+			problem = describe(value) + " " + err.Error()
+		}
+	} else if json.Unmarshal(value, reflect.New(t).Interface()) != nil {
+		problem = fmt.Sprintf("got %s, want %s", describe(value), wanted(value, t))
+	}
+	switch {
+	case problem == "" || value.Kind() != '"':
+	case bytes.Contains(value, []byte("{{")):
+		return describe(value) + " is an unrendered template; " + renderFirst
+	case placeholder.Match(value):
+		return describe(value) + " is a placeholder; replace it with a value"
+	}
+	return problem
+}
+
+func describe(value jsontext.Value) string {
+	switch value.Kind() {
+	case '{':
+		return "a mapping"
+	case '[':
+		return "a list"
+	case '"':
+		return quoted(string(unquote(value)))
+	case 't', 'f':
+		return "the boolean " + string(value)
+	}
+	return "the number " + strings.Trim(quoted(string(value)), `"`)
+}
+
+func wanted(value jsontext.Value, t reflect.Type) string {
+	switch t {
+	case reflect.TypeFor[intstr.IntOrString]():
+		return "a whole number, a percentage or a name"
+	case reflect.TypeFor[metav1.Time]():
+		return "a time such as 2025-01-31T12:00:00Z"
+	case reflect.TypeFor[metav1.Duration]():
+		return "a duration such as 15s"
+	}
+	got, unquoteIt := value.Kind(), ""
+	if got == '"' {
+		unquoteIt = ", without quotes"
+	}
+	switch t.Kind() {
+	case reflect.String:
+		switch got {
+		case 't', 'f':
+			return "a string; quote it, since YAML reads yes, no, on, off, true and false as booleans"
+		case '0':
+			return "a string; quote it"
+		}
+		return "a string"
+	case reflect.Bool:
+		return "true or false" + unquoteIt
+	case reflect.Int32, reflect.Int64:
+		if got == '0' && !bytes.Contains(value, []byte(".")) {
+			return fmt.Sprintf("a whole number of at most %d", uint64(1)<<(t.Bits()-1)-1)
+		}
+		return "a whole number" + unquoteIt
+	case reflect.Float32, reflect.Float64:
+		return "a number" + unquoteIt
+	case reflect.Slice:
+		return "a list; start each entry with a dash"
+	}
+	if got == '[' {
+		return "a mapping; remove the dashes"
+	}
+	return "a mapping; write key: value pairs, with a space after each colon"
+}

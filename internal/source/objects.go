@@ -1,0 +1,209 @@
+package source
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
+
+	"stowage/internal/finding"
+	"stowage/internal/object"
+)
+
+var (
+	clusterType         = typeMeta{"stowage/v1", "Cluster"}
+	schedulerConfigType = typeMeta{"kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration"}
+)
+
+// readObject reads an object whose type is stated.
+func (w *worker) readObject(text []byte, h head, at object.Origin) error {
+	group, version := h.groupVersion()
+	if kind, ok := object.KindOf(group, h.kind); ok && version == kind.Version {
+		return w.readModelled(text, h, at, kind)
+	}
+	if old, ok := olderVersions[h.typeMeta]; ok {
+		return w.readOlder(text, h, at, old)
+	}
+	switch {
+	case h.typeMeta == clusterType:
+		return w.readCluster(text, at)
+	case h.typeMeta == schedulerConfigType:
+		return w.readSchedulerConfig(text, at)
+	case strings.EqualFold(group, "stowage"):
+		return at.Errorf("stowage has no kind %s in %s; write apiVersion: %s and kind: %s",
+			quoted(h.kind), quoted(h.apiVersion), clusterType.apiVersion, clusterType.kind)
+	}
+	if err := checkJSON(text, at); err != nil {
+		return err
+	}
+	w.passOver(text, h, at)
+	return nil
+}
+
+func (w *worker) readModelled(text []byte, h head, at object.Origin, kind object.Kind) error {
+	value := kind.New()
+	unknown, err := w.decode(text, h.live, at, value)
+	if err != nil {
+		return err
+	}
+	w.warnOfFields(w.add(value, kind, at), unknown)
+	return nil
+}
+
+// decode fills value, and lists the fields of an applied object that it has no place for.
+func (w *worker) decode(text []byte, live bool, at object.Origin, value any) ([]unknownField, error) {
+	first := w.strict
+	if live {
+		first = w.live
+	}
+	err := first.decode(text, value)
+	if err == nil {
+		return nil, nil
+	}
+	// Only now is it worth keeping track of paths and lines.
+	target := reflect.ValueOf(value).Elem()
+	found, fault := inspect(text, at, target.Type())
+	if fault != nil {
+		return nil, fault
+	}
+	if !live {
+		target.SetZero()
+		err = w.lenient.decode(text, value)
+	}
+	if err != nil {
+		return nil, at.Errorf("%s", printable(err.Error()))
+	}
+	return found.unknown, nil
+}
+
+func (w *worker) add(value object.Value, kind object.Kind, at object.Origin) object.Object {
+	value.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{Group: kind.Group, Version: kind.Version, Kind: kind.Name})
+	if !kind.Namespaced {
+		value.SetNamespace("")
+	} else if value.GetNamespace() == "" {
+		value.SetNamespace(w.namespace)
+	}
+	o := object.Object{Value: value, Origin: at}
+	if o.Live() {
+		trimLive(value)
+	}
+	w.out.Objects = append(w.out.Objects, o)
+	return o
+}
+
+func (w *worker) warnOfFields(o object.Object, unknown []unknownField) {
+	for _, field := range unknown {
+		w.report(field.finding(o.Ref()))
+	}
+}
+
+func (w *worker) readCluster(text []byte, at object.Origin) error {
+	var written struct {
+		metav1.TypeMeta
+		Metadata metav1.ObjectMeta  `json:"metadata"`
+		Spec     object.ClusterSpec `json:"spec"`
+	}
+	found, err := inspect(text, at, reflect.TypeOf(written))
+	if err != nil {
+		return err
+	}
+	if len(found.unknown) > 0 {
+		field := found.unknown[0]
+		return field.at.Errorf("%s; %s", field.message(), field.fix)
+	}
+	if err := w.strict.decode(text, &written); err != nil {
+		return at.Errorf("%s", printable(err.Error()))
+	}
+	for i := range written.Spec.Pools {
+		written.Spec.Pools[i].Origin = found.pools[i]
+	}
+	w.out.Clusters = append(w.out.Clusters, object.Cluster{Name: written.Metadata.Name, Spec: written.Spec, Origin: at})
+	return nil
+}
+
+func (w *worker) readSchedulerConfig(text []byte, at object.Origin) error {
+	config := new(schedulerv1.KubeSchedulerConfiguration)
+	unknown, err := w.decode(text, false, at, config)
+	if err != nil {
+		return err
+	}
+	for _, field := range unknown {
+		w.report(field.finding(object.Ref{}))
+	}
+	w.out.SchedulerConfigs = append(w.out.SchedulerConfigs, object.SchedulerConfig{Config: config, Origin: at})
+	return nil
+}
+
+// passOver accounts for an object that is not read: in silence if it is a
+// built-in kind that makes no pods, and otherwise with a finding.
+func (w *worker) passOver(text []byte, h head, at object.Origin) {
+	group, _ := h.groupVersion()
+	kind := strings.TrimSuffix(h.kind, "List") // a list whose items are null or absent
+	_, modelled := object.KindOf(group, kind)
+	switch {
+	case slices.Contains(podlessKinds[group], kind):
+		return
+	case (modelled || kind == "") && kind != h.kind:
+		w.checkEmptyList(text, h, at)
+		return
+	}
+	if meant, ok := intendedType(h.typeMeta); ok && (modelled || !h.live) {
+		w.report(finding.Finding{
+			Rule: finding.InvalidObject, Severity: finding.Error, Object: w.refOf(text, meant), Origin: at,
+			Message: noMatches(h.typeMeta) + ", so it is left out",
+			Fix:     fmt.Sprintf("write apiVersion: %s and kind: %s", meant.apiVersion, meant.kind),
+		})
+		return
+	}
+	name := printable(strings.TrimSuffix(h.kind+"."+group, "."))
+	if w.out.unknown == nil {
+		w.out.unknown = map[string]object.Origin{}
+	}
+	if _, ok := w.out.unknown[name]; !ok {
+		w.out.unknown[name] = at
+	}
+}
+
+// checkEmptyList reports a list that has something other than an array of
+// items, such as "Items" or a mapping, lest its objects be lost unnoticed.
+func (w *worker) checkEmptyList(text []byte, h head, at object.Origin) {
+	var list struct {
+		metav1.TypeMeta
+		Metadata map[string]any `json:"metadata"`
+		Items    []struct{}     `json:"items"`
+	}
+	if json.Unmarshal(text, &list, json.RejectUnknownMembers(true)) != nil {
+		w.report(finding.Finding{
+			Rule: finding.InvalidObject, Severity: finding.Error, Origin: at,
+			Message: "this " + h.kind + " has no list of items, so nothing in it is read",
+			Fix:     "put its objects under items:, each starting with a dash",
+		})
+	}
+}
+
+// refOf names an object that will not be decoded.
+func (w *worker) refOf(text []byte, meant typeMeta) object.Ref {
+	var o struct {
+		Metadata struct {
+			Name      string `json:"name"`
+			Namespace string `json:"namespace"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(text, &o) // the finding has a line even if there is no name
+	ref := object.Ref{Kind: meant.kind, Name: o.Metadata.Name, Namespace: o.Metadata.Namespace}
+	group, _ := meant.groupVersion()
+	if kind, _ := object.KindOf(group, meant.kind); kind.Namespaced && ref.Namespace == "" {
+		ref.Namespace = w.namespace
+	}
+	return ref
+}
+
+// noMatches is kubectl's complaint about a type that the server lacks.
+func noMatches(t typeMeta) string {
+	return fmt.Sprintf("no matches for kind %s in version %s", quoted(t.kind), quoted(t.apiVersion))
+}

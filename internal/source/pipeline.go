@@ -1,0 +1,177 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// batchSize is how many bytes of pieces a worker takes at a time.
+const batchSize = 64 << 10
+
+// piece is text that can be decoded by itself.
+type piece struct {
+	text []byte
+	yaml bool
+	// line is the line of the file on which text starts.
+	line int
+	// in is the list that the piece was taken out of.
+	in parent
+	// heads, on what is left of such a list, is where to put the list's type.
+	heads *typeMeta
+	// gap stands for the lines that were taken out of a YAML list.
+	gap struct{ from, lines int }
+}
+
+// fileLine turns a line of the piece's text into a line of its file.
+func (p *piece) fileLine(line int) int {
+	if line >= p.gap.from {
+		line += p.gap.lines
+	}
+	return p.line + line - 1
+}
+
+// parent is the type of the list around an item, which the item needs if it
+// has no kind of its own.
+type parent struct {
+	typeMeta
+	// later is set when the list may state its type after its items. It can be
+	// read only once every batch has been tried.
+	later *typeMeta
+}
+
+// batch is a run of pieces from one file, and what came of them.
+type batch struct {
+	result
+	pieces []piece
+	buffer []byte
+	err    error
+}
+
+var (
+	// errListTypePending puts a batch off until the end of the input.
+	errListTypePending = errors.New("the type of the list is not known yet")
+	// errStopped tells a splitter that an earlier piece has failed.
+	errStopped = errors.New("reading has stopped")
+)
+
+// pipeline decodes pieces on all cores and keeps the results in input order.
+type pipeline struct {
+	ctx       context.Context
+	namespace string
+	batches   []*batch
+	open      *batch
+	work      chan *batch
+	// spare holds the emptied buffers of finished batches.
+	spare   chan batch
+	workers sync.WaitGroup
+	failed  atomic.Bool
+}
+
+func startPipeline(ctx context.Context, namespace string) *pipeline {
+	p := &pipeline{ctx: ctx, namespace: namespace, spare: make(chan batch, 8*runtime.GOMAXPROCS(0))}
+	p.startWorkers(false)
+	return p
+}
+
+func (p *pipeline) startWorkers(listsKnown bool) {
+	cores := runtime.GOMAXPROCS(0)
+	p.work = make(chan *batch, 4*cores)
+	for range cores {
+		p.workers.Go(func() {
+			w := newWorker(p.namespace, listsKnown)
+			for b := range p.work {
+				p.decode(w, b)
+			}
+		})
+	}
+}
+
+func (p *pipeline) stopWorkers() {
+	close(p.work)
+	p.workers.Wait()
+}
+
+func (p *pipeline) decode(w *worker, b *batch) {
+	b.result = result{file: b.file}
+	if b.err = p.ctx.Err(); b.err == nil {
+		b.err = w.readPieces(b.pieces, &b.result)
+	}
+	if errors.Is(b.err, errListTypePending) {
+		return
+	}
+	if b.err != nil {
+		p.failed.Store(true)
+	}
+	select {
+	case p.spare <- batch{pieces: b.pieces[:0], buffer: b.buffer[:0]}:
+	default:
+	}
+	b.pieces, b.buffer = nil, nil
+}
+
+// add queues a piece. It copies the text, which the caller may then reuse.
+func (p *pipeline) add(f *file, next piece) error {
+	// What is left of a list starts a batch, so that items which wait for its
+	// type cannot hold it up.
+	if b := p.open; b != nil && (b.file != f || next.heads != nil || len(b.buffer)+len(next.text) > batchSize) {
+		p.flush()
+		if p.failed.Load() {
+			return errStopped
+		}
+	}
+	if p.open == nil {
+		p.open = new(batch)
+		select {
+		case *p.open = <-p.spare:
+		default:
+		}
+		p.open.file = f
+	}
+	b, start := p.open, len(p.open.buffer)
+	b.buffer = append(b.buffer, next.text...)
+	next.text = b.buffer[start:]
+	b.pieces = append(b.pieces, next)
+	return nil
+}
+
+func (p *pipeline) flush() {
+	if p.open != nil {
+		p.batches = append(p.batches, p.open)
+		p.work <- p.open
+		p.open = nil
+	}
+}
+
+// finish waits for the results. splitErr is what ended the splitting, if
+// anything: it lies after every piece, so their errors come first.
+func (p *pipeline) finish(splitErr error) ([]*result, error) {
+	p.flush()
+	p.stopWorkers()
+	if splitErr == nil && !p.failed.Load() {
+		p.retryPending()
+	}
+	if err := p.ctx.Err(); err != nil {
+		return nil, err
+	}
+	results := make([]*result, len(p.batches))
+	for i, b := range p.batches {
+		if b.err != nil && !errors.Is(b.err, errListTypePending) {
+			return nil, b.err
+		}
+		results[i] = &b.result
+	}
+	return results, splitErr
+}
+
+func (p *pipeline) retryPending() {
+	p.startWorkers(true)
+	for _, b := range p.batches {
+		if b.err != nil {
+			p.work <- b
+		}
+	}
+	p.stopWorkers()
+}

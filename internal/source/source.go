@@ -1,0 +1,120 @@
+// Package source reads Kubernetes objects from files, folders and streams.
+//
+// One goroutine cuts each stream into pieces (documents, or the items of a
+// list) and every core decodes them, so no file is ever held whole. A YAML
+// piece is first rewritten as JSON with each value on its original line, which
+// leaves one decoder and one way to find a line.
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"stowage/internal/finding"
+	"stowage/internal/object"
+)
+
+// Options adjusts Read.
+type Options struct {
+	// Namespace is given to objects that name none. Empty means "default".
+	Namespace string
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+}
+
+// Read reads files, folders and "-", in order. The error, if any, is the first
+// in that order. Objects may share maps and slices, so copy one to change it.
+func Read(ctx context.Context, paths []string, opts Options) (*object.Set, []finding.Finding, error) {
+	p := startPipeline(ctx, cmp.Or(opts.Namespace, metav1.NamespaceDefault))
+	w := walker{input: &input{pipeline: p, left: maxInput}, stdin: opts.Stdin, seen: map[string]*file{}}
+	results, err := p.finish(w.readAll(paths))
+	if err != nil {
+		return nil, nil, err
+	}
+	return gather(results)
+}
+
+// file is a named stream of input.
+type file struct {
+	name string
+	// named is false for a file that was only found in a folder.
+	named bool
+}
+
+func (f *file) at(line int) object.Origin { return object.Origin{File: f.name, Line: line} }
+
+// result is what a run of pieces from one file turned out to hold.
+type result struct {
+	object.Set
+	file     *file
+	findings []finding.Finding
+	// unknown has the first place of each kind that stowage knows nothing of.
+	unknown map[string]object.Origin
+	// kubernetes is set by any Kubernetes object, even one that is passed over.
+	kubernetes bool
+	// foreign is the complaint about the first value that is not such an object.
+	foreign error
+}
+
+func gather(results []*result) (*object.Set, []finding.Finding, error) {
+	kubernetes, objects := map[*file]bool{}, 0
+	for _, r := range results {
+		kubernetes[r.file] = kubernetes[r.file] || r.kubernetes
+		objects += len(r.Objects)
+	}
+	set := &object.Set{Objects: make([]object.Object, 0, objects)}
+	var (
+		findings     []finding.Finding
+		skipped      []string
+		unknown      = map[string]object.Origin{}
+		firstUnknown object.Origin
+	)
+	for _, r := range results {
+		if r.foreign != nil {
+			if r.file.named || kubernetes[r.file] {
+				return nil, nil, r.foreign
+			}
+			skipped = append(skipped, r.file.name)
+		}
+		set.Objects = append(set.Objects, r.Objects...)
+		set.Clusters = append(set.Clusters, r.Clusters...)
+		set.SchedulerConfigs = append(set.SchedulerConfigs, r.SchedulerConfigs...)
+		findings = append(findings, r.findings...)
+		if len(unknown) == 0 && len(r.unknown) > 0 {
+			firstUnknown = slices.MinFunc(slices.Collect(maps.Values(r.unknown)),
+				func(a, b object.Origin) int { return a.Line - b.Line })
+		}
+		maps.Copy(unknown, r.unknown)
+	}
+	if len(unknown) > 0 {
+		findings = append(findings, finding.Finding{
+			Rule: finding.UnknownKind, Severity: finding.Note, Origin: firstUnknown,
+			Message: "pods that these kinds may make are not counted: " + strings.Join(slices.Sorted(maps.Keys(unknown)), ", "),
+			Fix:     "if their controllers make pods, add those pods or workloads to the input",
+		})
+	}
+	if len(skipped) > 0 {
+		findings = append(findings, skippedNote(slices.Compact(skipped)))
+	}
+	return set, findings, nil
+}
+
+func skippedNote(files []string) finding.Finding {
+	const listed = 10
+	names := make([]string, min(len(files), listed))
+	for i := range names {
+		names[i] = printable(files[i])
+	}
+	message := "skipped for holding no Kubernetes objects: " + strings.Join(names, ", ")
+	if len(files) > listed {
+		message += fmt.Sprintf(" and %d more", len(files)-listed)
+	}
+	return finding.Finding{Rule: finding.SkippedFile, Severity: finding.Note, Message: message, Origin: object.Origin{File: files[0]}}
+}

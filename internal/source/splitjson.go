@@ -1,0 +1,155 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// jsonSplitter cuts a stream of JSON values into objects and items of lists.
+type jsonSplitter struct {
+	pipeline *pipeline
+	file     *file
+	counter  *lineCounter
+	dec      *jsontext.Decoder
+}
+
+func splitJSON(p *pipeline, f *file, r io.Reader) error {
+	counter := &lineCounter{r: r}
+	// Duplicate names are left for the decoders to find, on all cores.
+	s := jsonSplitter{p, f, counter, jsontext.NewDecoder(counter, jsontext.AllowDuplicateNames(true))}
+	for {
+		var err error
+		switch s.dec.PeekKind() {
+		case '{':
+			err = s.object()
+		case '[':
+			err = s.items(nil, typeMeta{})
+		default:
+			// JSON is also YAML, so a comment or "---" may follow it.
+			rest := io.MultiReader(bytes.NewReader(s.dec.UnreadBuffer()), r)
+			if counter.err != nil {
+				return pathError(f.name, counter.err)
+			}
+			return splitYAML(p, f, bufio.NewReader(rest), s.line())
+		}
+		if err != nil {
+			return s.explain(err)
+		}
+	}
+}
+
+// object sends the items of a list one by one, and then whatever else the
+// object holds: all of it, if it is no list.
+func (s *jsonSplitter) object() error {
+	if _, err := s.dec.ReadToken(); err != nil {
+		return err
+	}
+	rest := piece{line: s.line()}
+	members := linedText{text: []byte{'{'}, line: rest.line}
+	for s.dec.PeekKind() != '}' {
+		token, err := s.dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		members.separate()
+		members.moveTo(s.line())
+		members.quote(name)
+		members.write(":")
+		if name == "items" && s.dec.PeekKind() == '[' {
+			members.write("[]")
+			rest.heads = new(typeMeta)
+			// The members so far may already say what the items are.
+			soFar, _ := new(headReader).read(append(bytes.Clone(members.text), '}'))
+			if err := s.items(rest.heads, soFar.typeMeta); err != nil {
+				return err
+			}
+			members.line = s.line()
+			continue
+		}
+		value, err := s.dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		members.text = append(members.text, value...)
+		members.line += countLines(value)
+		if len(members.text) > maxPiece {
+			return errPieceTooLarge
+		}
+	}
+	if _, err := s.dec.ReadToken(); err != nil {
+		return err
+	}
+	rest.text = append(members.text, '}')
+	return s.pipeline.add(s.file, rest)
+}
+
+func (s *jsonSplitter) items(list *typeMeta, soFar typeMeta) error {
+	if soFar.apiVersion != "" && soFar.kind != "" {
+		list = nil
+	}
+	if _, err := s.dec.ReadToken(); err != nil {
+		return err
+	}
+	for s.dec.PeekKind() != ']' {
+		item, err := s.dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		err = s.pipeline.add(s.file, piece{text: item, line: s.line() - countLines(item), in: parent{soFar, list}})
+		if err != nil {
+			return err
+		}
+	}
+	_, err := s.dec.ReadToken()
+	return err
+}
+
+// line is the line on which the last token ended.
+func (s *jsonSplitter) line() int {
+	s.counter.unmarked = 0
+	return 1 + s.counter.lines - countLines(s.dec.UnreadBuffer())
+}
+
+func (s *jsonSplitter) explain(err error) error {
+	if s.counter.err != nil {
+		return s.file.at(s.line()).Errorf("%w", s.counter.err)
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		unread := s.dec.UnreadBuffer()
+		ahead := min(max(e.ByteOffset-s.dec.InputOffset(), 0), int64(len(unread)))
+		return s.file.at(s.line()+countLines(unread[:ahead])).Errorf("%s", describeSyntax(e))
+	}
+	if errors.Is(err, errPieceTooLarge) {
+		return s.file.at(s.line()).Errorf("%w", err)
+	}
+	return err
+}
+
+// lineCounter counts the lines that a JSON decoder has been given.
+type lineCounter struct {
+	r     io.Reader
+	lines int
+	// unmarked is the number of bytes given since a line was last asked for.
+	unmarked int
+	err      error
+}
+
+func (c *lineCounter) Read(p []byte) (int, error) {
+	// Each item's line costs a count of the decoder's unread bytes, so they are
+	// kept few. The growing share keeps one huge value from taking many reads.
+	n, err := c.r.Read(p[:min(len(p), max(4<<10, c.unmarked))])
+	c.lines += countLines(p[:n])
+	if c.unmarked += n; c.unmarked > maxPiece {
+		err = errPieceTooLarge
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		c.err = err
+		return 0, err
+	}
+	return n, err
+}

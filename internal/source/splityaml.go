@@ -1,0 +1,121 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+)
+
+// yamlSplitter cuts a YAML stream into documents by looking at how lines
+// start. It also takes the items out of a long block-style list, a run at a
+// time, since a dump is one document whose syntax tree would not fit in memory.
+type yamlSplitter struct {
+	pipeline *pipeline
+	file     *file
+	doc      piece
+	// directive is set from a "%YAML" line to the "---" that it belongs to.
+	directive bool
+	// anchored is set once the document may have defined an anchor. Any later
+	// item could refer to it, so nothing more is taken out.
+	anchored bool
+
+	inItems bool
+	// indent is the column of the items' dashes, or -1 before the first.
+	indent int
+	// runStart and runLine say where in doc the items not yet sent begin.
+	runStart, runLine int
+}
+
+var (
+	itemsKey = regexp.MustCompile(`^items:([ \t]+#.*)?\s*$`)
+	anchor   = regexp.MustCompile(`(^|[-:?]\s|[\[{,]|!\S*\s)\s*&[\w-]`)
+	bom      = []byte("\uFEFF")
+)
+
+func splitYAML(p *pipeline, f *file, r *bufio.Reader, firstLine int) error {
+	s := yamlSplitter{pipeline: p, file: f, doc: piece{yaml: true, line: firstLine}}
+	var line []byte
+	for number := firstLine; ; {
+		part, err := r.ReadSlice('\n')
+		line = append(line, part...)
+		if len(line)+len(s.doc.text) > maxPiece {
+			return f.at(s.doc.line).Errorf("%w", errPieceTooLarge)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return pathError(f.name, err)
+		}
+		// Files joined with cat bring their byte-order marks along.
+		if err := s.take(bytes.TrimPrefix(line, bom), number); err != nil {
+			return err
+		}
+		if err != nil {
+			return s.endDocument(number)
+		}
+		line, number = line[:0], number+1
+	}
+}
+
+func (s *yamlSplitter) take(line []byte, number int) error {
+	content := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(content)
+	var err error
+	switch {
+	case isBlank(content):
+	case startsWithWord(line, "---"):
+		if !s.directive {
+			err = s.endDocument(number)
+		}
+		s.directive = false
+	case line[0] == '%' && !s.directive && (startsWithWord(line, "%YAML") || startsWithWord(line, "%TAG")):
+		err = s.endDocument(number)
+		s.directive = true
+	case s.inItems && startsWithWord(content, "-") && (s.indent < 0 || indent == s.indent):
+		s.indent = indent
+		err = s.sendRun(number)
+	case s.inItems && (s.indent < 0 || indent <= s.indent):
+		s.inItems = false
+	case indent == 0 && s.doc.heads == nil && itemsKey.Match(line):
+		s.inItems, s.indent = true, -1
+		s.runStart, s.runLine = len(s.doc.text)+len(line), number+1
+	}
+	s.anchored = s.anchored || bytes.IndexByte(line, '&') >= 0 && anchor.Match(line)
+	s.doc.text = append(s.doc.text, line...)
+	return err
+}
+
+// sendRun sends the items that come before the given line, if they fill a batch.
+func (s *yamlSplitter) sendRun(number int) error {
+	run := s.doc.text[s.runStart:]
+	if s.anchored || len(run) < batchSize {
+		return nil
+	}
+	if s.doc.heads == nil {
+		s.doc.heads = new(typeMeta)
+		s.doc.gap.from = s.runLine - s.doc.line + 1
+	}
+	err := s.pipeline.add(s.file, piece{text: run, yaml: true, line: s.runLine, in: parent{later: s.doc.heads}})
+	s.doc.gap.lines += number - s.runLine
+	s.doc.text, s.runLine = s.doc.text[:s.runStart], number
+	return err
+}
+
+func (s *yamlSplitter) endDocument(nextLine int) error {
+	err := s.pipeline.add(s.file, s.doc)
+	*s = yamlSplitter{pipeline: s.pipeline, file: s.file, doc: piece{text: s.doc.text[:0], yaml: true, line: nextLine}}
+	return err
+}
+
+func isBlank(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) == 0 || line[0] == '#'
+}
+
+func startsWithWord(line []byte, word string) bool {
+	rest, ok := bytes.CutPrefix(line, []byte(word))
+	return ok && (len(rest) == 0 || rest[0] <= ' ')
+}

@@ -1,0 +1,150 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const stdinName = "<stdin>"
+
+// walker turns paths into streams.
+type walker struct {
+	input *input
+	stdin io.Reader
+	// seen is keyed by real path, so that neither a link nor a second mention
+	// has anything read twice.
+	seen map[string]*file
+	// manifests counts the manifest files met in folders, repeats included.
+	manifests int
+}
+
+func (w *walker) readAll(paths []string) error {
+	for _, path := range paths {
+		if err := w.readNamed(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) readNamed(path string) error {
+	if path == "-" {
+		return w.readStdin()
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return pathError(path, err)
+	}
+	if !info.IsDir() {
+		return w.readFile(path, info, true)
+	}
+	before := w.manifests
+	if err := w.readFolder(path, map[string]bool{}); err != nil {
+		return err
+	}
+	if w.manifests == before {
+		return fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file", printable(path))
+	}
+	return nil
+}
+
+func (w *walker) readStdin() error {
+	if w.stdin == nil {
+		return errors.New("standard input cannot be read here; name a file instead")
+	}
+	if w.seen[stdinName] != nil {
+		return nil
+	}
+	f := &file{name: stdinName, named: true}
+	w.seen[stdinName] = f
+	return w.input.read(f, w.stdin)
+}
+
+func (w *walker) readFolder(folder string, visited map[string]bool) error {
+	key := realPath(folder)
+	if visited[key] {
+		return nil
+	}
+	visited[key] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return pathError(folder, err)
+	}
+	for _, entry := range entries {
+		if err := w.readEntry(filepath.Join(folder, entry.Name()), visited); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) readEntry(path string, visited map[string]bool) error {
+	name := filepath.Base(path)
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		if strings.HasPrefix(name, ".") {
+			return nil
+		}
+		return w.readFolder(path, visited)
+	case !isManifest(name):
+		return nil
+	case err != nil:
+		return pathError(path, err)
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	w.manifests++
+	return w.readFile(path, info, false)
+}
+
+func isManifest(name string) bool {
+	// macOS resource forks and Emacs locks borrow the name of the file beside them.
+	if strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") {
+		return false
+	}
+	ext := strings.ToLower(filepath.Ext(name))
+	return ext == ".yaml" || ext == ".yml" || ext == ".json"
+}
+
+func (w *walker) readFile(path string, info fs.FileInfo, named bool) error {
+	key := realPath(path)
+	if f := w.seen[key]; f != nil {
+		f.named = f.named || named
+		return nil
+	}
+	f := &file{name: path, named: named}
+	w.seen[key] = f
+	if info.Size() > w.input.left {
+		return f.at(0).Errorf("%w", errInputTooLarge)
+	}
+	r, err := os.Open(path)
+	if err != nil {
+		return pathError(path, err)
+	}
+	return errors.Join(w.input.read(f, r), r.Close())
+}
+
+// realPath resolves links. A pipe such as /dev/fd/63 has no real path and keeps its own.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// pathError drops the name of the system call, which means nothing to a user.
+func pathError(path string, err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return fmt.Errorf("%s: %w", printable(path), err)
+}
