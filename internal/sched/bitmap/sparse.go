@@ -1,0 +1,111 @@
+package bitmap
+
+import "math/bits"
+
+// Chunk is one word of a Set, and its place there.
+type Chunk struct {
+	At   int
+	Bits uint64
+}
+
+// Sparse is a set kept as its non-empty words, in rising order. Work on it
+// costs what it holds, not the size of the cluster.
+type Sparse []Chunk
+
+// Append adds i, which is above every member.
+func (p Sparse) Append(i int) Sparse {
+	if last := len(p) - 1; last >= 0 && p[last].At == i>>6 {
+		p[last].Bits |= 1 << (i & 63)
+		return p
+	}
+	return append(p, Chunk{At: i >> 6, Bits: 1 << (i & 63)})
+}
+
+// First gives the lowest member of a set that is not empty.
+func (p Sparse) First() int { return p[0].At<<6 + bits.TrailingZeros64(p[0].Bits) }
+
+// From gives the lowest member at or above start, or else the lowest of all.
+func (p Sparse) From(start int) int {
+	for _, c := range p {
+		if c.At == start>>6 {
+			c.Bits &= ^uint64(0) << (start & 63)
+		}
+		if c.At >= start>>6 && c.Bits != 0 {
+			return c.At<<6 + bits.TrailingZeros64(c.Bits)
+		}
+	}
+	return p.First()
+}
+
+// Meets reports whether the two sets share a member.
+func (p Sparse) Meets(s Set) bool {
+	for _, c := range p {
+		if c.Bits&s[c.At] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// AddTo puts every member in s.
+func (p Sparse) AddTo(s Set) {
+	for _, c := range p {
+		s[c.At] |= c.Bits
+	}
+}
+
+// Partition cuts a set into parts. Its storage is reused by the next Reset.
+type Partition struct {
+	Parts []Sparse
+	store []Chunk
+}
+
+// Reset makes s the only part, or leaves none if s is empty.
+func (p *Partition) Reset(s Set) {
+	p.store, p.Parts = p.store[:0], p.Parts[:0]
+	for at, word := range s {
+		if word != 0 {
+			p.store = append(p.store, Chunk{At: at, Bits: word})
+		}
+	}
+	if len(p.store) > 0 {
+		p.Parts = append(p.Parts, p.store)
+	}
+}
+
+// Split cuts in two each part that has members both in and out of s.
+func (p *Partition) Split(s Set) {
+	for i, part := range p.Parts {
+		var in, out uint64
+		for _, c := range part {
+			in |= c.Bits & s[c.At]
+			out |= c.Bits &^ s[c.At]
+			if in != 0 && out != 0 {
+				p.cut(i, s)
+				break
+			}
+		}
+	}
+}
+
+func (p *Partition) cut(i int, s Set) {
+	part, begin, kept := p.Parts[i], len(p.store), 0
+	for _, c := range part {
+		if in := c.Bits & s[c.At]; in != 0 {
+			p.store = append(p.store, Chunk{At: c.At, Bits: in})
+		}
+		if out := c.Bits &^ s[c.At]; out != 0 {
+			part[kept] = Chunk{At: c.At, Bits: out}
+			kept++
+		}
+	}
+	p.Parts[i] = part[:kept]
+	p.Parts = append(p.Parts, p.store[begin:])
+}
+
+// SplitBy cuts the parts until all members of each have one value in c.
+func (p *Partition) SplitBy(c *Column) {
+	for _, plane := range c.planes {
+		p.Split(plane)
+	}
+}

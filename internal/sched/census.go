@@ -1,0 +1,219 @@
+package sched
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"stowage/internal/sched/bitmap"
+)
+
+// census knows where the bound pods are that any rule asks about. Pods that no
+// rule can tell apart share an identity, identities belong to groups, and a
+// tally counts a group by topology domain.
+type census struct {
+	identities map[string]*identity
+	all        []*identity
+	labelled   map[label][]*identity
+	namespaces map[string]labels.Set
+
+	selections map[string]*selection
+	// anchored files each selection under a label that all its pods have. The
+	// rest are loose, and are tried on every new identity.
+	anchored map[label][]*selection
+	loose    []*selection
+
+	terms    map[termKey]*term
+	holdings map[holdingName][]*holding
+	tallies  []*tally
+}
+
+type label struct{ key, value string }
+
+func newCensus() census {
+	return census{
+		identities: map[string]*identity{}, labelled: map[label][]*identity{}, namespaces: map[string]labels.Set{},
+		selections: map[string]*selection{}, anchored: map[label][]*selection{},
+		terms: map[termKey]*term{}, holdings: map[holdingName][]*holding{},
+	}
+}
+
+// identity is a pod as other pods see it.
+type identity struct {
+	namespace   string
+	labels      labels.Set
+	terminating bool
+
+	// selections are those that select it. carried has a group for each
+	// affinity term that it states and each thing that it holds.
+	selections []*selection
+	carried    []*group
+	holdings   []*holding
+
+	pods []*Pod
+	// spread is the default spreading of the class that last asked.
+	spread *spreading
+}
+
+// group is some identities. One that is listed twice counts twice.
+type group struct {
+	members []*identity
+	tallies []*tally
+}
+
+// weight says how many times the identity is in the group.
+func (id *identity) weight(g *group) int64 {
+	var weight int64
+	for _, s := range id.selections {
+		if &s.group == g {
+			weight++
+		}
+	}
+	for _, carried := range id.carried {
+		if carried == g {
+			weight++
+		}
+	}
+	return weight
+}
+
+func (id *identity) carry(g *group) {
+	id.carried, g.members = append(id.carried, g), append(g.members, id)
+}
+
+func (s *Scheduler) identityOf(pod *corev1.Pod, affinity corev1.Affinity) *identity {
+	held := holdingsOf(pod)
+	key := appendLabels(appendText(s.key[:0], pod.Namespace), pod.Labels)
+	key = appendMessage(appendMessage(key, affinity.PodAffinity), affinity.PodAntiAffinity)
+	for _, h := range held {
+		key = h.appendTo(key)
+	}
+	if pod.DeletionTimestamp != nil {
+		key = append(key, 0)
+	}
+	s.key = key
+
+	c := &s.census
+	id := c.identities[string(key)]
+	if id != nil {
+		return id
+	}
+	id = &identity{namespace: pod.Namespace, labels: pod.Labels, terminating: pod.DeletionTimestamp != nil}
+	c.identities[string(key)], c.all = id, append(c.all, id)
+	c.offer(id, c.loose)
+	for key, value := range id.labels {
+		l := label{key, value}
+		c.labelled[l] = append(c.labelled[l], id)
+		c.offer(id, c.anchored[l])
+	}
+	for _, h := range held {
+		c.hold(id, h)
+	}
+	c.state(id, affinity)
+	return id
+}
+
+func (c *census) add(p *Pod) {
+	id := p.Class.identity
+	p.slot, id.pods = int32(len(id.pods)), append(id.pods, p)
+	id.count(p.node.id, true)
+}
+
+func (c *census) remove(p *Pod) {
+	id := p.Class.identity
+	last := id.pods[len(id.pods)-1]
+	id.pods[p.slot], last.slot = last, p.slot
+	id.pods = id.pods[:len(id.pods)-1]
+	id.count(p.node.id, false)
+}
+
+func (id *identity) count(node int, arrives bool) {
+	for _, s := range id.selections {
+		for _, t := range s.tallies {
+			t.count(id, node, arrives)
+		}
+	}
+	for _, g := range id.carried {
+		for _, t := range g.tallies {
+			t.count(id, node, arrives)
+		}
+	}
+}
+
+// tally gives each node the number of a group's pods in its domain.
+type tally struct {
+	group    *group
+	topology *topology
+	// scope is set for spreading, which counts only on some nodes and leaves
+	// out pods that are terminating.
+	scope  *scope
+	counts bitmap.Column
+	total  int64
+}
+
+func (c *census) tally(g *group, by *topology, within *scope) *tally {
+	for _, t := range g.tallies {
+		if t.topology == by && t.scope == within {
+			return t
+		}
+	}
+	t := &tally{group: g, topology: by, scope: within, counts: bitmap.NewColumn(len(by.labelled))}
+	for _, id := range g.members {
+		for _, p := range id.pods {
+			t.count(id, p.node.id, true)
+		}
+	}
+	g.tallies, c.tallies = append(g.tallies, t), append(c.tallies, t)
+	return t
+}
+
+func (t *tally) includes(id *identity, node int) bool {
+	return t.topology.domainOf[node] >= 0 && (t.scope == nil || !id.terminating && t.scope.nodes.Has(node))
+}
+
+func (t *tally) count(id *identity, node int, arrives bool) {
+	if !t.includes(id, node) {
+		return
+	}
+	domain := t.topology.domains[t.topology.domainOf[node]]
+	if arrives {
+		t.total++
+		t.counts.Increment(domain)
+	} else {
+		t.total--
+		t.counts.Decrement(domain)
+	}
+}
+
+// near gives the pods counted in the node's domain, most important first.
+func (t *tally) near(node int) []*Pod {
+	var pods []*Pod
+	for _, id := range t.group.members {
+		for _, p := range id.pods {
+			if t.includes(id, p.node.id) && t.topology.domainOf[p.node.id] == t.topology.domainOf[node] {
+				pods = append(pods, p)
+			}
+		}
+	}
+	slices.SortFunc(pods, moreImportant)
+	return slices.Compact(pods)
+}
+
+func (c *census) dropTallies(outdated func(*tally) bool) {
+	c.tallies = slices.DeleteFunc(c.tallies, func(t *tally) bool {
+		if !outdated(t) {
+			return false
+		}
+		t.group.tallies = slices.DeleteFunc(t.group.tallies, func(other *tally) bool { return other == t })
+		return true
+	})
+}
+
+// trim keeps the tallies to some tens of megabytes. Those still wanted are counted again.
+func (c *census) trim(words int) {
+	const budget = 1 << 20
+	if len(c.tallies)*words > budget {
+		c.dropTallies(func(*tally) bool { return true })
+	}
+}

@@ -1,0 +1,111 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stowage/internal/sched/bitmap"
+)
+
+// histogram counts nodes by the words for what is wrong with them.
+type histogram map[string]int
+
+func (h histogram) add(text string, nodes int) {
+	if nodes > 0 {
+		h[text] += nodes
+	}
+}
+
+// String sorts as upstream does: as text, count and all.
+func (h histogram) String() string {
+	entries := make([]string, 0, len(h))
+	for text, count := range h {
+		entries = append(entries, strconv.Itoa(count)+" "+text)
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, ", ")
+}
+
+// Diagnose gives the text of the PodScheduled condition for a pod that Place has no node for.
+func (s *Scheduler) Diagnose(p *Pod) string {
+	t, total := s.begin(p), s.labels().count
+	if total == 0 {
+		return "no nodes available to schedule pods"
+	}
+	available := fmt.Sprintf("0/%d nodes are available: ", total)
+	if t.refusal != "" {
+		// The tail is the DynamicResources plugin failing to find its state.
+		return available + t.refusal + ". not found"
+	}
+	message := available + s.firstFailures(t).String() + ". no new claims to deallocate"
+	switch {
+	case !t.profile.Preempts:
+		return message
+	case !t.class.preempts:
+		return message + ", preemption: not eligible due to preemptionPolicy=Never."
+	}
+	return message + ", preemption: " + available + s.preemptionFailures(t).String() + "."
+}
+
+// firstFailures counts each node under the first filter that it fails.
+func (s *Scheduler) firstFailures(t *turn) histogram {
+	h := histogram{}
+	undecided, decided := t.sets.Copy(s.labels().present), t.sets.Empty()
+	for i, c := range t.checks {
+		if c.reason == Insufficient {
+			for _, need := range t.ranking.needs {
+				account, lacking := &s.ledger.accounts[need.resource], t.sets.Empty()
+				account.lacking(need.value, lacking)
+				h.add(c.reason.text(account.name), lacking.Shared(undecided))
+			}
+		} else {
+			h.add(c.reason.text(""), c.blocked.Shared(undecided))
+		}
+		decided.Join(c.blocked)
+		if i+1 == len(t.checks) || !c.reason.reportedWith(t.checks[i+1].reason) {
+			undecided.Drop(decided)
+		}
+	}
+	return h
+}
+
+func (s *Scheduler) preemptionFailures(t *turn) histogram {
+	h, curable := histogram{}, s.curable(t)
+	untouched := curable.Count()
+	h.add("Preemption is not helpful for scheduling", s.labels().count-untouched)
+	if s.outranksAny(t.class.Priority) {
+		untouched -= s.countRemaining(t, curable, h)
+	}
+	h.add("No preemption victims found for incoming pod", untouched)
+	return h
+}
+
+// countRemaining counts what still fails on each node once its lower pods are
+// gone, and gives the number of nodes that have any such pods.
+func (s *Scheduler) countRemaining(t *turn, nodes bitmap.Set, h histogram) (tried int) {
+	for id := range nodes.All() {
+		x, lower := s.emptied(t, s.nodes[id])
+		first := x.obstacle()
+		if len(lower) == 0 || first < 0 {
+			continue
+		}
+		tried++
+		reason := x.open[first].reason
+		if reason != Insufficient {
+			h.add(reason.text(""), 1)
+		}
+		for i, need := range t.ranking.needs {
+			if reason == Insufficient && x.free[i] < need.value {
+				h.add(reason.text(s.ledger.accounts[need.resource].name), 1)
+			}
+		}
+		for _, c := range x.open[first+1:] {
+			if reason.reportedWith(c.reason) {
+				h.add(c.reason.text(""), 1)
+			}
+		}
+	}
+	return tried
+}

@@ -1,0 +1,227 @@
+// Package sched is kube-scheduler's part: it filters, scores and preempts as
+// release 1.34 does, and gives the same answers. It has no I/O, clock or global
+// state, and a Scheduler belongs to one goroutine.
+//
+// Upstream asks each plugin about each node. Here each rule gives the set of
+// nodes that it blocks, and each preference a column of numbers, so that one
+// word operation decides 64 nodes. Everything derived from nodes and bound pods
+// is a cache that cannot change an answer, which makes Bind and Unbind exact
+// inverses.
+package sched
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"stowage/internal/sched/bitmap"
+)
+
+// Scheduler holds nodes and the pods bound to them.
+type Scheduler struct {
+	profiles []*Profile
+	seed     uint64
+
+	nodes    []*Node
+	ledger   ledger
+	census   census
+	services serviceIndex
+	storage  storage
+
+	// Derived from the nodes on first use; nil after a change that outdates them.
+	labelIndex *labelIndex
+	taintIndex *taintIndex
+
+	demands map[demandKey]*demand
+	wishes  map[string]*wishes
+	// bound counts the bound pods by priority.
+	bound   map[int32]int
+	ousters map[ousterKey][]ouster
+
+	turn turn
+	key  []byte
+}
+
+// New gives a scheduler with no nodes. The first profile also serves pods that
+// name none of them. Seed 0 breaks ties in the order that nodes were added.
+func New(profiles []*Profile, seed uint64) *Scheduler {
+	return &Scheduler{
+		profiles: profiles,
+		seed:     seed,
+		ledger:   newLedger(),
+		census:   newCensus(),
+		storage:  newStorage(),
+		services: serviceIndex{anchored: map[serviceAnchor][]*corev1.Service{}},
+		demands:  map[demandKey]*demand{},
+		wishes:   map[string]*wishes{},
+		bound:    map[int32]int{},
+		ousters:  map[ousterKey][]ouster{},
+	}
+}
+
+// Node is a place for pods.
+type Node struct {
+	// Object is nil while the node is out of the cluster.
+	Object *corev1.Node
+	id     int
+	// pods are in the order that preemption spares them.
+	pods []*Pod
+	// mounts counts the attachable volumes of pods, repeats included.
+	mounts int
+}
+
+// Pods gives the pods bound to the node, most important first. The slice is
+// valid until the next Bind or Unbind.
+func (n *Node) Pods() []*Pod { return n.pods }
+
+// Pod is one instance of a Class.
+type Pod struct {
+	Class *Class
+	// Pin is the only node that a DaemonSet's pod may use.
+	Pin *Node
+	// Started orders pods of equal priority: the earlier is spared first.
+	// It must not change while the pod is bound.
+	Started int64
+	// ID is the caller's number for the pod. It is unique, and settles ties.
+	ID int32
+
+	slot int32
+	node *Node
+}
+
+// Node gives the node that the pod is bound to, or nil.
+func (p *Pod) Node() *Node { return p.node }
+
+func moreImportant(a, b *Pod) int {
+	return cmp.Or(cmp.Compare(b.Class.Priority, a.Class.Priority), cmp.Compare(a.Started, b.Started), cmp.Compare(a.ID, b.ID))
+}
+
+// AddNode puts a new node in the cluster.
+func (s *Scheduler) AddNode(object *corev1.Node) *Node {
+	n := &Node{id: len(s.nodes)}
+	s.SetNode(n, object)
+	return n
+}
+
+// SetNode changes a node. A nil object takes an empty node out of the cluster;
+// it may come back once the nodes added since have left.
+func (s *Scheduler) SetNode(n *Node, object *corev1.Node) {
+	old := n.Object
+	n.Object = object
+	for len(s.nodes) <= n.id {
+		s.nodes = append(s.nodes, &Node{id: len(s.nodes)})
+	}
+	s.nodes[n.id] = n
+	// A node that was only tried out must leave no trace, not even in tie-breaks.
+	for len(s.nodes) > 0 && s.nodes[len(s.nodes)-1].Object == nil {
+		s.nodes = s.nodes[:len(s.nodes)-1]
+	}
+
+	s.ledger.setNode(n)
+	s.taintIndex = nil
+	if old == nil || object == nil || !sameLabelsAndImages(old, object) {
+		s.labelIndex = nil
+		s.census.dropTallies(func(*tally) bool { return true })
+	} else {
+		s.census.dropTallies(func(t *tally) bool { return t.scope != nil && t.scope.taints != nil })
+	}
+}
+
+// Bind puts an unbound pod on a node, whether or not it fits.
+func (s *Scheduler) Bind(p *Pod, n *Node) {
+	p.node = n
+	at := len(n.pods)
+	if at > 0 && moreImportant(n.pods[at-1], p) > 0 {
+		at, _ = slices.BinarySearchFunc(n.pods, p, moreImportant)
+	}
+	n.pods = slices.Insert(n.pods, at, p)
+	n.mounts += p.Class.mounts()
+	s.bound[p.Class.Priority]++
+	s.ledger.shift(n.id, p.Class.demand, 1)
+	s.census.add(p)
+}
+
+// Unbind takes a bound pod off its node.
+func (s *Scheduler) Unbind(p *Pod) {
+	n := p.node
+	s.census.remove(p)
+	s.ledger.shift(n.id, p.Class.demand, -1)
+	if s.bound[p.Class.Priority]--; s.bound[p.Class.Priority] == 0 {
+		delete(s.bound, p.Class.Priority)
+	}
+	n.mounts -= p.Class.mounts()
+	at := slices.Index(n.pods, p)
+	n.pods = slices.Delete(n.pods, at, at+1)
+	p.node = nil
+}
+
+// Place finds the node for an unbound pod, and the pods that must first be
+// preempted there. The node is nil if the pod has to wait. Nothing is bound.
+func (s *Scheduler) Place(p *Pod) (*Node, []*Pod) {
+	t := s.begin(p)
+	switch {
+	case t.refusal != "":
+		return nil, nil
+	case t.feasibleCount > 0:
+		return s.nodes[s.choose(t)], nil
+	case t.profile.Preempts && p.Class.preempts:
+		return s.preempt(t)
+	}
+	return nil, nil
+}
+
+// turn is one pod's pass through the scheduler. There is one, reused, so
+// placing a pod allocates nothing.
+type turn struct {
+	pod     *Pod
+	class   *Class
+	profile *Profile
+	// start is the node from which ties are broken, going round.
+	start int
+
+	// refusal is set when the pod is turned away before any node is looked at.
+	refusal       string
+	checks        []check
+	claims        []*corev1.PersistentVolumeClaim
+	affinity      []*tally
+	feasible      bitmap.Set
+	feasibleCount int
+
+	ranking     *ranking
+	preferences preferences
+	trial       trial
+
+	sets      bitmap.Arena
+	partition bitmap.Partition
+	samples   []int
+	order     []int
+}
+
+func (s *Scheduler) open(p *Pod) *turn {
+	s.census.trim(s.ledger.words)
+	t := &s.turn
+	t.pod, t.class, t.profile = p, p.Class, p.Class.profile
+	t.refusal, t.checks, t.ranking, t.start = "", t.checks[:0], nil, 0
+	t.sets.Reset(s.ledger.words)
+	if s.seed != 0 && len(s.nodes) > 0 {
+		t.start = int(scramble(scramble(s.seed)+uint64(p.ID)) % uint64(len(s.nodes)))
+	}
+	return t
+}
+
+// scramble is the SplitMix64 finaliser. Ties hang on the seed and the pod
+// alone, never on what was rehearsed before.
+func scramble(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// precedes reports whether node a wins a tie against node b.
+func (t *turn) precedes(a, b int) bool {
+	if (a >= t.start) != (b >= t.start) {
+		return a >= t.start
+	}
+	return a < b
+}
