@@ -14,8 +14,8 @@ import (
 )
 
 // slipBelow parts "256m", typed for 256Mi, from "1181116006400m", which is how
-// Kubernetes prints 1.1Gi. In bytes, it is what a slip for 1Ti comes to.
-const slipBelow = (1 << 20) / 1000.0
+// Kubernetes prints 1.1Gi. It counts bytes, and nothing useful is as small.
+const slipBelow = 100_000
 
 // Policy checks the sizes in a LimitRange, a ResourceQuota or a
 // PersistentVolumeClaim. It finds nothing in other kinds.
@@ -105,10 +105,13 @@ func isMillibytes(q resource.Quantity) bool {
 
 func (r *report) millibytes(what string, q resource.Quantity) {
 	milli := q.MilliValue()
-	fix := fmt.Sprintf("write %dMi", milli)
 	if milli%1000 == 0 {
-		fix += fmt.Sprintf(" if you typed %dm, or add a unit if you typed %d, as in %[2]dMi or %[2]dGi", milli, milli/1000)
+		r.add(finding.MillibyteMemory, finding.Warning,
+			fmt.Sprintf("%s: %d counts bytes, and is the same as %dm", what, milli/1000, milli),
+			"write the size with the unit Mi or Gi")
+		return
 	}
 	r.add(finding.MillibyteMemory, finding.Warning,
-		fmt.Sprintf("%s: %dm is %g bytes, since m means a thousandth of a byte", what, milli, float64(milli)/1000), fix)
+		fmt.Sprintf("%s: %dm is %g bytes, since m means a thousandth of a byte", what, milli, float64(milli)/1000),
+		fmt.Sprintf("write %dMi", milli))
 }

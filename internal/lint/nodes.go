@@ -106,5 +106,5 @@ func isGPU(resource string) bool {
 
 func marksDedicated(key, value string) bool {
 	name := key[strings.LastIndexByte(key, '/')+1:]
-	return (name == "dedicated" || key == infraRole || strings.HasSuffix(key, "node-restriction.kubernetes.io/"+name)) && value != "false"
+	return (name == "dedicated" || key == infraRole) && value != "false"
 }
