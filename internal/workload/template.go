@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"encoding/binary"
 	"maps"
 
 	"github.com/cespare/xxhash/v2"
@@ -35,9 +36,40 @@ func SameTemplate(live, applied object.Value) bool {
 
 func revision(template *corev1.PodTemplateSpec) string {
 	kept := essence(template)
-	// The generated encoder sorts map keys, and fails on no field of a template.
-	encoded, _ := kept.Marshal()
-	return string(appendLetters(make([]byte, 0, revisionLength), xxhash.Sum64(encoded), revisionLength))
+
+	// Encoding would sort the maps and print each quantity, which costs more
+	// than all the rest. A sum over the entries needs no order.
+	var hash uint64
+	for key, value := range kept.Labels {
+		hash += xxhash.Sum64String(key + "=" + value)
+	}
+	kept.Labels = nil
+	for _, containers := range [...][]corev1.Container{kept.Spec.InitContainers, kept.Spec.Containers} {
+		for i := range containers {
+			r := &containers[i].Resources
+			hash = mix(mix(hash, hashResources(r.Requests)), hashResources(r.Limits))
+			r.Requests, r.Limits = nil, nil
+		}
+	}
+
+	// The generated encoder is deterministic, and fails on no field of a template.
+	rest, _ := kept.Marshal()
+	return string(appendLetters(make([]byte, 0, revisionLength), mix(hash, xxhash.Sum64(rest)), revisionLength))
+}
+
+func hashResources(list corev1.ResourceList) uint64 {
+	var sum uint64
+	for name, quantity := range list {
+		sum += mix(xxhash.Sum64String(string(name)), uint64(quantity.MilliValue()))
+	}
+	return sum
+}
+
+func mix(a, b uint64) uint64 {
+	var both [16]byte
+	binary.LittleEndian.PutUint64(both[:8], a)
+	binary.LittleEndian.PutUint64(both[8:], b)
+	return xxhash.Sum64(both[:])
 }
 
 func withoutJobLabels(labels map[string]string) map[string]string {
@@ -73,7 +105,7 @@ func essence(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 		OS:                        spec.OS,
 	}
 	if spec.Resources != nil {
-		kept.Resources = ptr.To(resourceEssence(spec.Resources))
+		kept.Resources = new(resourceEssence(spec.Resources))
 	}
 	for i := range spec.Volumes {
 		if source := storageEssence(&spec.Volumes[i].VolumeSource); source != (corev1.VolumeSource{}) {
@@ -142,7 +174,7 @@ func storageEssence(source *corev1.VolumeSource) corev1.VolumeSource {
 	}
 	if source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil {
 		claim := source.Ephemeral.VolumeClaimTemplate.Spec
-		claim.VolumeMode = ptr.To(ptr.Deref(claim.VolumeMode, corev1.PersistentVolumeFilesystem))
+		claim.VolumeMode = new(ptr.Deref(claim.VolumeMode, corev1.PersistentVolumeFilesystem))
 		claim.Resources.Requests = roundedUp(claim.Resources.Requests)
 		claim.Resources.Limits = roundedUp(claim.Resources.Limits)
 		kept.Ephemeral = &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}}
