@@ -85,7 +85,7 @@ func (x *NodeLabels) check(r *report, key string, values ...string) {
 		if len(known) == 0 || slices.ContainsFunc(known, func(s spelling) bool { return slices.Contains(values, s.value) }) {
 			continue
 		}
-		r.add(finding.LabelCase, finding.Warning,
+		r.warn(finding.LabelCase,
 			fmt.Sprintf("no node has the label %q, but %q is on %s, and case matters", key+"="+value, key+"="+known[0].value, countNodes(known[0].nodes)),
 			fmt.Sprintf("write %q instead of %q", known[0].value, value))
 	}

@@ -106,12 +106,12 @@ func isMillibytes(q resource.Quantity) bool {
 func (r *report) millibytes(what string, q resource.Quantity) {
 	milli := q.MilliValue()
 	if milli%1000 == 0 {
-		r.add(finding.MillibyteMemory, finding.Warning,
+		r.warn(finding.MillibyteMemory,
 			fmt.Sprintf("%s: %d counts bytes, and is the same as %dm", what, milli/1000, milli),
 			"write the size with the unit Mi or Gi")
 		return
 	}
-	r.add(finding.MillibyteMemory, finding.Warning,
+	r.warn(finding.MillibyteMemory,
 		fmt.Sprintf("%s: %dm is %g bytes, since m means a thousandth of a byte", what, milli, float64(milli)/1000),
 		fmt.Sprintf("write %dMi", milli))
 }

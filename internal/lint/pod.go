@@ -19,8 +19,8 @@ type report struct {
 	findings []finding.Finding
 }
 
-func (r *report) add(rule finding.Rule, severity finding.Severity, message, fix string) {
-	f := finding.Finding{Rule: rule, Severity: severity, Object: r.ref, Origin: r.origin, Message: message, Fix: fix}
+func (r *report) warn(rule finding.Rule, message, fix string) {
+	f := finding.Finding{Rule: rule, Severity: finding.Warning, Object: r.ref, Origin: r.origin, Message: message, Fix: fix}
 	if !slices.Contains(r.findings, f) {
 		r.findings = append(r.findings, f)
 	}
@@ -33,18 +33,18 @@ func Pod(ref object.Ref, origin object.Origin, pod *corev1.Pod) []finding.Findin
 	r := report{ref: ref, origin: origin}
 	spec := &pod.Spec
 	if !hasRequests(spec) {
-		r.add(finding.NoRequests, finding.Warning,
+		r.warn(finding.NoRequests,
 			"no container requests CPU or memory, so the pod fits even on a full node and is among the first to be evicted",
 			"set resources.requests to what each container uses, such as {cpu: 100m, memory: 128Mi}, or give the namespace a LimitRange with defaultRequest")
 	}
 	r.podMillibytes(spec)
 	if selectsHostname(spec) {
-		r.add(finding.HostnameSelector, finding.Warning,
+		r.warn(finding.HostnameSelector,
 			"the pod is tied to nodes by name, so it stays Pending once they are replaced or drained",
 			"label the nodes for what the pod needs, such as disktype=ssd, and select that label instead")
 	}
 	if len(spec.ResourceClaims) > 0 {
-		r.add(finding.ResourceClaims, finding.Warning,
+		r.warn(finding.ResourceClaims,
 			"resource claims (DRA) are not modelled: the pod is placed as if every node had its devices",
 			"check that the devices exist, and add a nodeSelector for the nodes that have them")
 	}
