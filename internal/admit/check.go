@@ -27,8 +27,29 @@ func (s *Server) check(v, old object.Value) *Refusal {
 	if refusal := invalid(kindOf(v).String(), validate.Object(v, old)); refusal != nil {
 		return refusal
 	}
-	if class, ok := v.(*schedulingv1.PriorityClass); ok {
-		return s.checkGlobalDefault(class)
+	switch v := v.(type) {
+	case *schedulingv1.PriorityClass:
+		return s.checkGlobalDefault(v)
+	case *corev1.Pod:
+		if old, ok := old.(*corev1.Pod); ok {
+			return s.checkPodUpdate(*v, old)
+		}
 	}
 	return nil
+}
+
+// checkPodUpdate takes old either as it was written or as it was admitted, so an
+// update passes if it agrees with old before or after the same changes. Priority
+// and LimitRange defaults were fixed at creation and are not applied again.
+func (s *Server) checkPodUpdate(pod corev1.Pod, old *corev1.Pod) *Refusal {
+	if len(validate.PodUpdate(&pod.Spec, &old.Spec)) == 0 {
+		return nil
+	}
+	setDefaults(&pod)
+	s.addDefaultTolerations(&pod.Spec)
+	if refusal := s.setRuntime(&pod.Spec); refusal != nil {
+		return refusal
+	}
+	mergeLabelKeys(&pod)
+	return invalid("Pod", validate.PodUpdate(&pod.Spec, &old.Spec))
 }

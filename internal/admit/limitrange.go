@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"stowage/internal/admit/validate"
 )
 
 // withLimitDefaults completes a copy of a LimitRange. For containers, max stands
@@ -176,18 +178,11 @@ func (d demand) aboveRatio(name corev1.ResourceName, bound resource.Quantity) er
 		detail = "no limit is specified or limit is 0"
 	default:
 		// The server's own float arithmetic, so that a ratio on the bound falls on the same side.
-		ratio := thousandths(limit) / thousandths(request)
-		if ratio*1000 <= thousandths(bound) {
+		ratio := validate.Thousandths(limit) / validate.Thousandths(request)
+		if ratio*1000 <= validate.Thousandths(bound) {
 			return nil
 		}
 		detail = fmt.Sprintf("provided ratio is %f", ratio)
 	}
 	return fmt.Errorf("%s max limit to request ratio per %s is %s, but %s", name, d.of, bound.String(), detail)
-}
-
-func thousandths(q resource.Quantity) float64 {
-	if q.Value() > resource.MaxMilliValue {
-		return float64(q.Value()) * 1000
-	}
-	return float64(q.MilliValue())
 }

@@ -63,6 +63,7 @@ func (c *checker) duplicate(p *path, value any)     { c.add(field.Duplicate(p.fi
 const (
 	negative    = "must be greater than or equal to 0"
 	notPositive = "must be greater than zero"
+	isImmutable = "field is immutable"
 )
 
 func (c *checker) nonNegative(p *path, n *int32) {
@@ -73,7 +74,7 @@ func (c *checker) nonNegative(p *path, n *int32) {
 
 func (c *checker) immutable(p *path, value, old any) {
 	if !equality.Semantic.DeepEqual(value, old) {
-		c.invalid(p, value, "field is immutable")
+		c.invalid(p, value, isImmutable)
 	}
 }
 
@@ -100,3 +101,7 @@ func eachEntry[K ~string, V any](c *checker, m map[K]V, check func(K, V)) {
 		check(k, m[k])
 	}
 }
+
+// omitted stands where the server would print one of its internal structs,
+// which no user wrote and which can run to pages.
+type omitted = field.OmitValueType

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
@@ -48,4 +49,53 @@ func (c *checker) volumeMode(p *path, mode *corev1.PersistentVolumeMode) {
 	if mode != nil {
 		oneOf(c, p, *mode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
 	}
+}
+
+func (c *checker) persistentVolume(p *path, spec *corev1.PersistentVolumeSpec) {
+	if len(spec.AccessModes) == 0 {
+		c.required(p.child("accessModes"), "")
+	}
+	c.accessModes(p.child("accessModes"), spec.AccessModes)
+	if len(spec.Capacity) == 0 {
+		c.required(p.child("capacity"), "")
+	}
+	size, set := spec.Capacity[corev1.ResourceStorage]
+	if !set || len(spec.Capacity) > 1 {
+		c.add(field.NotSupported(p.child("capacity").field(), spec.Capacity, []corev1.ResourceName{corev1.ResourceStorage}))
+	}
+	if storage := p.child("capacity").key("storage"); set && c.quantity(storage, corev1.ResourceStorage, size) && size.Sign() <= 0 {
+		c.invalid(storage, size.String(), notPositive)
+	}
+	switch affinity := p.child("nodeAffinity"); {
+	case spec.NodeAffinity == nil:
+		if spec.Local != nil {
+			c.required(affinity, "Local volume requires node affinity")
+		}
+	case spec.NodeAffinity.Required == nil:
+		c.required(affinity.child("required"), "must specify required node constraints")
+	default:
+		c.nodeSelector(affinity.child("required"), spec.NodeAffinity.Required)
+	}
+	c.optionalText(p.child("storageClassName"), spec.StorageClassName, dnsSubdomain)
+	c.volumeMode(p.child("volumeMode"), spec.VolumeMode)
+}
+
+func (c *checker) storageClass(class *storagev1.StorageClass) {
+	if class.Provisioner == "" {
+		c.required(root("provisioner"), "")
+	}
+	oneOf(c, root("volumeBindingMode"), bindingMode(class), storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
+	for i, term := range class.AllowedTopologies {
+		for j, r := range term.MatchLabelExpressions {
+			p := root("allowedTopologies").at(i).child("matchLabelExpressions").at(j)
+			if len(r.Values) == 0 {
+				c.required(p.child("values"), "")
+			}
+			c.text(p.child("key"), r.Key, qualifiedName)
+		}
+	}
+}
+
+func bindingMode(class *storagev1.StorageClass) storagev1.VolumeBindingMode {
+	return ptr.Deref(class.VolumeBindingMode, storagev1.VolumeBindingImmediate)
 }
