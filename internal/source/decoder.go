@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/go-json-experiment/json"
@@ -16,14 +17,32 @@ type decoder struct {
 	options json.Options
 }
 
-func newAppliedDecoder(strict bool) *decoder {
+// newStrictDecoder makes the decoder that an applied object meets first. It
+// fails on anything that needs a second look.
+func newStrictDecoder() *decoder {
 	d := new(decoder)
-	d.options = json.JoinOptions(json.RejectUnknownMembers(strict), json.WithUnmarshalers(json.JoinUnmarshalers(
-		d.commonParts(),
-		shared[[]corev1.Container](d, nil),
-		shared[[]corev1.Volume](d, nil),
-	)))
+	d.options = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(d.appliedParts()))
 	return d
+}
+
+func newLenientDecoder() *decoder {
+	d := new(decoder)
+	d.options = json.WithUnmarshalers(json.JoinUnmarshalers(d.appliedParts(), wholeNumbers))
+	return d
+}
+
+// wholeNumbers takes 2.0 for 2, as kubectl does.
+var wholeNumbers = json.JoinUnmarshalers(json.UnmarshalFunc(wholeNumber[int32]), json.UnmarshalFunc(wholeNumber[int64]))
+
+func wholeNumber[T int32 | int64](text []byte, n *T) error {
+	if whole, fraction, ok := bytes.Cut(text, []byte(".")); ok && len(bytes.Trim(fraction, "0")) == 0 {
+		text = whole
+	}
+	return json.Unmarshal(text, n)
+}
+
+func (d *decoder) appliedParts() *json.Unmarshalers {
+	return json.JoinUnmarshalers(d.commonParts(), shared[[]corev1.Container](d, nil), shared[[]corev1.Volume](d, nil))
 }
 
 func (d *decoder) commonParts() *json.Unmarshalers {

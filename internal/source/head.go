@@ -24,6 +24,10 @@ type head struct {
 	hasMetadata, hasSpec, hasItems bool
 }
 
+func (h head) isList() bool {
+	return h.hasItems && (h.kind == "" || strings.HasSuffix(h.kind, "List"))
+}
+
 // headReader skims objects for their heads.
 type headReader struct {
 	cursor

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -179,8 +180,14 @@ func pathBelow(t reflect.Type, name string) []string {
 	return nil
 }
 
+// fieldsByType remembers jsonFields, for a slip may be repeated in every pod of a dump.
+var fieldsByType sync.Map
+
 // jsonFields gives the type of each field of a struct by its JSON name.
 func jsonFields(t reflect.Type) map[string]reflect.Type {
+	if fields, ok := fieldsByType.Load(t); ok {
+		return fields.(map[string]reflect.Type)
+	}
 	fields := map[string]reflect.Type{}
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
@@ -191,5 +198,6 @@ func jsonFields(t reflect.Type) map[string]reflect.Type {
 			fields[cmp.Or(name, field.Name)] = field.Type
 		}
 	}
+	fieldsByType.Store(t, fields)
 	return fields
 }

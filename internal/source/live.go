@@ -21,6 +21,7 @@ func newLiveDecoder() *decoder {
 	d := new(decoder)
 	d.options = json.WithUnmarshalers(json.JoinUnmarshalers(
 		d.commonParts(),
+		wholeNumbers,
 		shared(d, trimEach(trimContainer)),
 		shared(d, trimEach(trimContainerStatus)),
 		shared(d, storageVolumes),

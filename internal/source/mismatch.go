@@ -23,7 +23,7 @@ func mismatch(value jsontext.Value, t reflect.Type) string {
 		if _, err := parseQuantity(value); err != nil {
 			problem = describe(value) + " " + err.Error()
 		}
-	} else if json.Unmarshal(value, reflect.New(t).Interface()) != nil {
+	} else if json.Unmarshal(value, reflect.New(t).Interface(), json.WithUnmarshalers(wholeNumbers)) != nil {
 		problem = fmt.Sprintf("got %s, want %s", describe(value), wanted(value, t))
 	}
 	switch {
@@ -60,7 +60,7 @@ func wanted(value jsontext.Value, t reflect.Type) string {
 		return "a duration such as 15s"
 	}
 	got, unquoteIt := value.Kind(), ""
-	if got == '"' {
+	if got == '"' && json.Unmarshal(unquote(value), reflect.New(t).Interface()) == nil {
 		unquoteIt = ", without quotes"
 	}
 	switch t.Kind() {

@@ -116,7 +116,7 @@ func (w *worker) readCluster(text []byte, at object.Origin) error {
 		field := found.unknown[0]
 		return field.at.Errorf("%s; %s", field.message(), field.fix)
 	}
-	if err := w.strict.decode(text, &written); err != nil {
+	if err := w.lenient.decode(text, &written); err != nil {
 		return at.Errorf("%s", printable(err.Error()))
 	}
 	for i := range written.Spec.Pools {

@@ -77,10 +77,11 @@ func gather(results []*result) (*object.Set, []finding.Finding, error) {
 		firstUnknown object.Origin
 	)
 	for _, r := range results {
-		if r.foreign != nil {
-			if r.file.named || kubernetes[r.file] {
-				return nil, nil, r.foreign
-			}
+		if r.foreign != nil && (r.file.named || kubernetes[r.file]) {
+			return nil, nil, r.foreign
+		}
+		// An empty file that was asked for by name is often an export that failed.
+		if r.foreign != nil || r.file.named && !kubernetes[r.file] {
 			skipped = append(skipped, r.file.name)
 		}
 		set.Objects = append(set.Objects, r.Objects...)

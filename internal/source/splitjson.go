@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -60,16 +61,18 @@ func (s *jsonSplitter) object() error {
 		members.moveTo(s.line())
 		members.quote(name)
 		members.write(":")
-		if name == "items" && s.dec.PeekKind() == '[' {
-			members.write("[]")
-			rest.heads = new(typeMeta)
+		if name == "items" && rest.heads == nil && s.dec.PeekKind() == '[' {
 			// The members so far may already say what the items are.
-			soFar, _ := new(headReader).read(append(bytes.Clone(members.text), '}'))
-			if err := s.items(rest.heads, soFar.typeMeta); err != nil {
-				return err
+			soFar, _ := new(headReader).read(slices.Concat(members.text, []byte("[]}")))
+			if soFar.isList() {
+				members.write("[]")
+				rest.heads = new(typeMeta)
+				if err := s.items(rest.heads, soFar.typeMeta); err != nil {
+					return err
+				}
+				members.line = s.line()
+				continue
 			}
-			members.line = s.line()
-			continue
 		}
 		value, err := s.dec.ReadValue()
 		if err != nil {
@@ -84,7 +87,8 @@ func (s *jsonSplitter) object() error {
 	if _, err := s.dec.ReadToken(); err != nil {
 		return err
 	}
-	rest.text = append(members.text, '}')
+	members.write("}")
+	rest.text = members.text
 	return s.pipeline.add(s.file, rest)
 }
 

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // yamlSplitter cuts a YAML stream into documents by looking at how lines
@@ -17,9 +20,11 @@ type yamlSplitter struct {
 	doc      piece
 	// directive is set from a "%YAML" line to the "---" that it belongs to.
 	directive bool
-	// anchored is set once the document may have defined an anchor. Any later
-	// item could refer to it, so nothing more is taken out.
+	// anchored is set once the document has defined an anchor. Any later item
+	// could refer to it, so nothing more is taken out.
 	anchored bool
+	// suspect is set while doc holds a line that looks as if it defines one.
+	suspect bool
 
 	inItems bool
 	// indent is the column of the items' dashes, or -1 before the first.
@@ -83,7 +88,7 @@ func (s *yamlSplitter) take(line []byte, number int) error {
 		s.inItems, s.indent = true, -1
 		s.runStart, s.runLine = len(s.doc.text)+len(line), number+1
 	}
-	s.anchored = s.anchored || bytes.IndexByte(line, '&') >= 0 && anchor.Match(line)
+	s.suspect = s.suspect || bytes.IndexByte(line, '&') >= 0 && anchor.Match(line)
 	s.doc.text = append(s.doc.text, line...)
 	return err
 }
@@ -93,6 +98,14 @@ func (s *yamlSplitter) sendRun(number int) error {
 	run := s.doc.text[s.runStart:]
 	if s.anchored || len(run) < batchSize {
 		return nil
+	}
+	if s.suspect {
+		// Only a parser can tell an anchor from an ampersand in a string.
+		var root yaml.Node
+		s.anchored = yaml.Unmarshal(s.doc.text, &root) != nil || hasAnchor(&root)
+		if s.suspect = false; s.anchored {
+			return nil
+		}
 	}
 	if s.doc.heads == nil {
 		s.doc.heads = new(typeMeta)
@@ -108,6 +121,10 @@ func (s *yamlSplitter) endDocument(nextLine int) error {
 	err := s.pipeline.add(s.file, s.doc)
 	*s = yamlSplitter{pipeline: s.pipeline, file: s.file, doc: piece{text: s.doc.text[:0], yaml: true, line: nextLine}}
 	return err
+}
+
+func hasAnchor(n *yaml.Node) bool {
+	return n.Anchor != "" || slices.ContainsFunc(n.Content, hasAnchor)
 }
 
 func isBlank(line []byte) bool {

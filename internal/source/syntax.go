@@ -22,6 +22,7 @@ const renderFirst = "render it first, for example with helm template"
 var (
 	// templateAction is "{{" where YAML expects a key or a value, or one of Helm's own forms.
 	templateAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./-]+: +)?\{\{|\{\{-? *(\.Values|\.Release|\.Chart|include )`)
+	slashComment   = regexp.MustCompile(`\A\s*([\[{]\s*)?//`)
 	jsonOpening    = regexp.MustCompile(`^[\s\[]*\{\s*"`)
 )
 
@@ -62,13 +63,29 @@ func describeYAMLError(f *file, p *piece, err error) error {
 	return f.at(p.fileLine(line)).Errorf("invalid YAML: %s; %s", message, yamlAdvice(p.text, line))
 }
 
+// yamlAdvice looks for a common slip on the line of an error and on the one
+// before, since a parser often notices a line late.
 func yamlAdvice(text []byte, number int) string {
+	advice := "check the indentation, quotes and colons here"
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 && bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
-			return "indent with spaces, not tabs"
+		if number--; number > 1 {
+			continue
+		} else if number < 0 {
+			break
+		}
+		switch content := string(bytes.TrimLeft(line, " ")); {
+		case strings.HasPrefix(content, "\t"):
+			advice = "indent with spaces, not tabs"
+		case strings.HasPrefix(content, "```"):
+			advice = "remove the Markdown fence"
+		case strings.Contains(content, "\u00a0"):
+			advice = "replace the no-break spaces (U+00A0) with plain ones"
 		}
 	}
-	return "check the indentation, quotes and colons here"
+	if slashComment.Match(text) {
+		return "remove the // comments, which neither JSON nor YAML has"
+	}
+	return advice
 }
 
 // checkJSON reports the first fault of syntax in text, or a duplicate key.

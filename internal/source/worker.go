@@ -27,7 +27,7 @@ type worker struct {
 func newWorker(namespace string, listsKnown bool) *worker {
 	return &worker{
 		namespace: namespace, listsKnown: listsKnown,
-		strict: newAppliedDecoder(true), lenient: newAppliedDecoder(false), live: newLiveDecoder(),
+		strict: newStrictDecoder(), lenient: newLenientDecoder(), live: newLiveDecoder(),
 	}
 }
 
@@ -71,7 +71,7 @@ func (w *worker) readValue(text []byte, at object.Origin, in parent, depth int) 
 	if err != nil {
 		return cmp.Or(checkJSON(text, at), at.Errorf("%w", err))
 	}
-	if h.hasItems && (h.kind == "" || strings.HasSuffix(h.kind, "List")) {
+	if h.isList() {
 		w.out.kubernetes = w.out.kubernetes || h.kind != ""
 		return w.readList(text, at, parent{typeMeta: h.typeMeta}, depth)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -210,8 +211,8 @@ func (c *converter) merge(m *members, n *yaml.Node, depth int, mergeKey *yaml.No
 		return c.errorf(mergeKey, "<< takes a mapping or a list of mappings, such as *defaults")
 	}
 	// The first of a list of merges wins.
-	for i := len(n.Content) - 1; i >= 0; i-- {
-		if err := c.merge(m, n.Content[i], depth+1, mergeKey); err != nil {
+	for _, item := range slices.Backward(n.Content) {
+		if err := c.merge(m, item, depth+1, mergeKey); err != nil {
 			return err
 		}
 	}
@@ -256,7 +257,7 @@ func scalarLiteral(n *yaml.Node) (string, bool) {
 	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
 		return "false", true
 	}
-	if !strings.Contains("+-.0123456789", n.Value[:1]) {
+	if strings.IndexByte("+-.0123456789", n.Value[0]) < 0 {
 		return "", false
 	}
 	digits := strings.ReplaceAll(n.Value, "_", "")
