@@ -24,7 +24,8 @@ func (s *Server) check(v, old object.Value) *Refusal {
 	if limits, ok := v.(*corev1.LimitRange); ok {
 		v = withLimitDefaults(limits)
 	}
-	if refusal := invalid(kindOf(v).String(), validate.Object(v, old)); refusal != nil {
+	kind, _ := namesOf(v)
+	if refusal := invalid(kind, validate.Object(v, old)); refusal != nil {
 		return refusal
 	}
 	switch v := v.(type) {

@@ -74,9 +74,7 @@ func podResourcesWithDefaults(pod *corev1.Pod) *corev1.ResourceRequirements {
 		return validate.IsHugePages(name) && !requested
 	}))
 	if len(r.Limits) > 0 {
-		r.Requests, _ = filled(r.Requests, only(resourcehelper.AggregateContainerRequests(pod, options), func(name corev1.ResourceName) bool {
-			return name == corev1.ResourceCPU || name == corev1.ResourceMemory
-		}))
+		r.Requests, _ = filled(r.Requests, only(resourcehelper.AggregateContainerRequests(pod, options), validate.IsCPUOrMemory))
 		r.Requests, _ = filled(r.Requests, only(r.Limits, resourcehelper.IsSupportedPodLevelResource))
 	}
 	return &r

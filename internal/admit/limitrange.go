@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"stowage/internal/admit/validate"
 )
@@ -66,12 +65,24 @@ func checkPodLimits(limits *corev1.LimitRange, pod *corev1.Pod) *Refusal {
 				}
 			}
 		case corev1.LimitTypePod:
-			podRequests, podLimits := totals(pod, resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
+			podRequests, podLimits := limitedTotals(pod)
 			found.checkCompute(item, podRequests, podLimits)
 		default:
 		}
 	}
 	return found.refusal(podsResource)
+}
+
+// limitedTotals is the pod as a LimitRange sees it: without overhead, and with
+// only CPU and memory of its pod-level resources.
+func limitedTotals(pod *corev1.Pod) (requests, limits corev1.ResourceList) {
+	seen := corev1.Pod{Spec: corev1.PodSpec{Containers: pod.Spec.Containers, InitContainers: pod.Spec.InitContainers}}
+	if r := pod.Spec.Resources; r != nil {
+		seen.Spec.Resources = &corev1.ResourceRequirements{
+			Requests: only(r.Requests, validate.IsCPUOrMemory), Limits: only(r.Limits, validate.IsCPUOrMemory),
+		}
+	}
+	return Totals(&seen)
 }
 
 // checkClaimLimits looks at requests alone: a claim's limits are not the user's to set.

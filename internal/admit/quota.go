@@ -3,6 +3,7 @@ package admit
 import (
 	"iter"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,14 +17,14 @@ import (
 func (s *Server) Charge(u *Usage) *Refusal {
 	quotas := s.policy(u.namespace).quotas
 	// The server hears every quota on what is unstated before any on what is exceeded.
-	for _, check := range [...]func(*ledger, *Usage) *Refusal{(*ledger).checkStated, (*ledger).checkRoom} {
-		for _, quota := range quotas {
-			if !quota.matches(u) {
-				continue
-			}
-			if refusal := check(quota, u); refusal != nil {
-				return refusal
-			}
+	for _, quota := range quotas {
+		if refusal := quota.checkStated(u); refusal != nil {
+			return refusal
+		}
+	}
+	for _, quota := range quotas {
+		if refusal := quota.checkRoom(u); refusal != nil {
+			return refusal
 		}
 	}
 	post(quotas, u, +1)
@@ -86,7 +87,7 @@ func openLedger(quota *corev1.ResourceQuota, replaced *ledger, existing iter.Seq
 		if !found {
 			unknown = append(unknown, i)
 		}
-		q.lines = append(q.lines, line{name, meterFor(name), hard[name], used})
+		q.lines = append(q.lines, line{name, meterFor(name), compact(hard[name]), used})
 	}
 	if len(unknown) == 0 {
 		return q
@@ -99,6 +100,15 @@ func openLedger(quota *corev1.ResourceQuota, replaced *ledger, existing iter.Seq
 		}
 	}
 	return q
+}
+
+// compact copies q, as an int64 if it is one. The parser leaves 1.5Gi and 100Ti
+// as big decimals, which allocate at every comparison.
+func compact(q resource.Quantity) resource.Quantity {
+	if math.Abs(q.AsApproximateFloat64()) < math.MaxInt64 && q.CmpInt64(q.Value()) == 0 {
+		return *resource.NewQuantity(q.Value(), q.Format)
+	}
+	return q.DeepCopy()
 }
 
 func scopesOf(spec *corev1.ResourceQuotaSpec) []corev1.ScopedResourceSelectorRequirement {
@@ -122,6 +132,9 @@ func (q *ledger) matches(u *Usage) bool {
 }
 
 func (q *ledger) checkStated(u *Usage) *Refusal {
+	if !q.matches(u) {
+		return nil
+	}
 	var missing []string
 	for i := range q.lines {
 		if containers := u.silentOn(q.lines[i].meter); len(containers) > 0 {
@@ -136,6 +149,9 @@ func (q *ledger) checkStated(u *Usage) *Refusal {
 
 // checkRoom passes over what u does not ask for, even where the quota is already exceeded.
 func (q *ledger) checkRoom(u *Usage) *Refusal {
+	if !q.matches(u) {
+		return nil
+	}
 	var requested, used, limited []string
 	for i := range q.lines {
 		l := &q.lines[i]
@@ -172,7 +188,7 @@ func givenTally(used resource.Quantity) tally {
 	if used.IsZero() {
 		return tally{}
 	}
-	return tally{sum: used.DeepCopy(), given: used.Format}
+	return tally{sum: compact(used), given: used.Format}
 }
 
 func (t *tally) add(q resource.Quantity, sign int) {

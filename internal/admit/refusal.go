@@ -2,10 +2,8 @@ package admit
 
 import (
 	"fmt"
-	"path"
-	"reflect"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -42,22 +40,9 @@ func invalid(kind string, errs field.ErrorList) *Refusal {
 	return &Refusal{kind, "invalid", errs.ToAggregate().Error()}
 }
 
-// kindOf goes by the Go type, since items of typed lists carry no kind.
-func kindOf(v object.Value) schema.GroupKind {
-	t := reflect.TypeOf(v).Elem()
-	group := path.Base(path.Dir(t.PkgPath()))
-	switch group {
-	case "core":
-		group = ""
-	case "apps", "autoscaling", "batch", "policy":
-	default:
-		group += ".k8s.io"
-	}
-	return schema.GroupKind{Group: group, Kind: t.Name()}
-}
-
-// resourceOf gives a name such as "deployments.apps".
-func resourceOf(v object.Value) string {
-	plural, _ := meta.UnsafeGuessKindToResource(kindOf(v).WithVersion(""))
-	return plural.GroupResource().String()
+// namesOf gives the server's names for v's kind, such as "Deployment.apps" and "deployments.apps".
+func namesOf(v object.Value) (kind, resource string) {
+	name := object.Object{Value: v}.Ref().Kind
+	k := object.Kinds[slices.IndexFunc(object.Kinds, func(k object.Kind) bool { return k.Name == name })]
+	return schema.GroupKind{Group: k.Group, Kind: k.Name}.String(), schema.GroupResource{Group: k.Group, Resource: k.Plural}.String()
 }

@@ -10,10 +10,6 @@ import (
 // init containers, sidecars, pod-level resources and overhead. The lists may be
 // the pod's own and must not be changed.
 func Totals(pod *corev1.Pod) (requests, limits corev1.ResourceList) {
-	return totals(pod, resourcehelper.PodResourcesOptions{})
-}
-
-func totals(pod *corev1.Pod, options resourcehelper.PodResourcesOptions) (requests, limits corev1.ResourceList) {
 	spec := &pod.Spec
 	if len(spec.Containers) == 1 && len(spec.InitContainers) == 0 && spec.Resources == nil && len(spec.Overhead) == 0 {
 		return spec.Containers[0].Resources.Requests, spec.Containers[0].Resources.Limits
@@ -24,6 +20,7 @@ func totals(pod *corev1.Pod, options resourcehelper.PodResourcesOptions) (reques
 		pod = &corev1.Pod{Spec: *spec}
 		pod.Spec.Resources = spec.Resources.DeepCopy()
 	}
+	var options resourcehelper.PodResourcesOptions
 	return resourcehelper.PodRequests(pod, options), resourcehelper.PodLimits(pod, options)
 }
 

@@ -59,13 +59,14 @@ func PodUsage(pod *corev1.Pod) Usage {
 // Totals returns what the function Totals did for the pod, at no further cost.
 func (u *Usage) Totals() (requests, limits corev1.ResourceList) { return u.requests, u.limits }
 
-// ObjectUsage returns the cost of an object of any kind. Pass a new claim as
+// ObjectUsage returns the cost of an object of one of object.Kinds. Pass a new claim as
 // Claim left it, so that it is charged to its default class.
 func ObjectUsage(v object.Value) Usage {
 	if pod, ok := v.(*corev1.Pod); ok {
 		return PodUsage(pod)
 	}
-	u := Usage{namespace: v.GetNamespace(), resource: resourceOf(v)}
+	u := Usage{namespace: v.GetNamespace()}
+	_, u.resource = namesOf(v)
 	u.requests = corev1.ResourceList{corev1.ResourceName("count/" + u.resource): count(1)}
 	if name := corev1.ResourceName(u.resource); validate.IsObjectCount(name) {
 		u.requests[name] = count(1)
@@ -133,7 +134,7 @@ const (
 // extended resources are legal in a quota but count nothing.
 func meterFor(quotaName corev1.ResourceName) meter {
 	compute := func(name corev1.ResourceName) bool {
-		return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+		return validate.IsCPUOrMemory(name) || name == corev1.ResourceEphemeralStorage
 	}
 	prefix, rest, _ := strings.Cut(string(quotaName), ".")
 	switch name := corev1.ResourceName(rest); {
@@ -169,7 +170,7 @@ func (u *Usage) amount(l *line) resource.Quantity {
 // silentOn returns the sorted names of the containers that leave out a figure
 // that m reads. Only CPU and memory have to be stated.
 func (u *Usage) silentOn(m meter) []string {
-	if m.name != corev1.ResourceCPU && m.name != corev1.ResourceMemory {
+	if !validate.IsCPUOrMemory(m.name) {
 		return nil
 	}
 	var names []string

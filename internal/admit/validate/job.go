@@ -6,6 +6,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
 
@@ -19,7 +21,10 @@ func (c *checker) job(p *path, job *batchv1.Job) {
 	spec := job.Spec
 	manual := ptr.Deref(spec.ManualSelector, false)
 	if !manual {
-		// The server labels the pods with the Job's name.
+		// The server labels the pods with the Job's name, and a Job without labels takes theirs.
+		if len(job.Labels) == 0 {
+			c.text(root("metadata").child("labels"), job.Name, labelValue)
+		}
 		c.text(p.child("template").child("labels"), job.Name, labelValue)
 	}
 	if spec.Completions == nil && spec.Parallelism == nil {
@@ -32,6 +37,17 @@ func (c *checker) job(p *path, job *batchv1.Job) {
 		}
 		c.labelSelector(p.child("selector"), spec.Selector)
 		c.selectsTemplate(p.child("template"), spec.Selector, spec.Template.Labels)
+	}
+}
+
+// generatedSelector checks that a new Job asks only for labels that the server adds.
+func (c *checker) generatedSelector(p *path, job *batchv1.Job) {
+	if job.Spec.Selector == nil || ptr.Deref(job.Spec.ManualSelector, false) {
+		return
+	}
+	selector, err := metav1.LabelSelectorAsSelector(job.Spec.Selector)
+	if err != nil || !selector.Matches(labels.Set{"job-name": job.Name, batchv1.JobNameLabel: job.Name}) {
+		c.invalid(p, omitted{}, "`selector` not auto-generated")
 	}
 }
 

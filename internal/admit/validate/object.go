@@ -28,6 +28,8 @@ func Object(v, old object.Value) field.ErrorList {
 	c.object(v)
 	if old != nil {
 		c.update(v, old)
+	} else if job, ok := v.(*batchv1.Job); ok {
+		c.generatedSelector(root("spec").child("selector"), job)
 	}
 	return c.errs
 }

@@ -135,9 +135,6 @@ func (c *checker) containers(p *path, containers []corev1.Container) {
 		if hasContainer(containers[:i], container.Name) {
 			c.duplicate(p.child("name"), container.Name)
 		}
-		if container.RestartPolicy != nil {
-			c.forbidden(p.child("restartPolicy"), "may not be set for non-init containers")
-		}
 	}
 	c.distinctHostPorts(p, containers)
 }
@@ -146,9 +143,6 @@ func (c *checker) initContainers(p *path, spec *corev1.PodSpec) {
 	for i := range spec.InitContainers {
 		container := &spec.InitContainers[i]
 		c.container(p.at(i), container)
-		if container.RestartPolicy != nil {
-			oneOf(c, p.at(i).child("restartPolicy"), *container.RestartPolicy, corev1.ContainerRestartPolicyAlways)
-		}
 		if hasContainer(spec.Containers, container.Name) || container.Name != "" && hasContainer(spec.InitContainers[:i], container.Name) {
 			c.duplicate(p.at(i).child("name"), container.Name)
 		}

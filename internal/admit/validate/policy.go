@@ -54,7 +54,7 @@ func (c *checker) runtimeClass(class *nodev1.RuntimeClass) {
 	}
 	p, tolerations := root("scheduling"), class.Scheduling.Tolerations
 	c.labels(p.child("nodeSelector"), class.Scheduling.NodeSelector)
-	c.tolerations(p.child("tolerations"), tolerations)
+	c.tolerations(p.child("tolerations").child("tolerations"), tolerations) // the server doubles the word
 	for i, t := range tolerations {
 		if slices.ContainsFunc(tolerations[:i], func(o corev1.Toleration) bool { return o.MatchToleration(&t) }) {
 			c.duplicate(p.child("tolerations").at(i), omitted{})

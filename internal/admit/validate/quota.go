@@ -90,7 +90,7 @@ func scopeSuits(scope corev1.ResourceQuotaScope, hard corev1.ResourceList) bool 
 			return name == corev1.ResourcePersistentVolumeClaims || name == corev1.ResourceRequestsStorage
 		default:
 			bare := strings.TrimPrefix(strings.TrimPrefix(string(name), "requests."), "limits.")
-			return !knownScope(scope) || name == corev1.ResourcePods || isCPUOrMemory(corev1.ResourceName(bare))
+			return !knownScope(scope) || name == corev1.ResourcePods || IsCPUOrMemory(corev1.ResourceName(bare))
 		}
 	}
 	for name := range hard {

@@ -42,12 +42,13 @@ func isNative(name corev1.ResourceName) bool {
 
 func canOvercommit(name corev1.ResourceName) bool { return isNative(name) && !IsHugePages(name) }
 
-func isCPUOrMemory(name corev1.ResourceName) bool {
+// IsCPUOrMemory reports whether name is one of the two resources that every pod uses.
+func IsCPUOrMemory(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory
 }
 
 func isContainerResource(name corev1.ResourceName) bool {
-	return isCPUOrMemory(name) || name == corev1.ResourceEphemeralStorage || IsHugePages(name)
+	return IsCPUOrMemory(name) || name == corev1.ResourceEphemeralStorage || IsHugePages(name)
 }
 
 func isQuotaResource(name corev1.ResourceName) bool {
@@ -74,7 +75,7 @@ func (c *checker) resourceName(p *path, name corev1.ResourceName) bool {
 }
 
 func (c *checker) containerResourceName(p *path, name corev1.ResourceName) {
-	if isCPUOrMemory(name) {
+	if IsCPUOrMemory(name) {
 		return
 	}
 	c.resourceName(p, name)
@@ -150,7 +151,7 @@ func (c *checker) requirements(p *path, r *corev1.ResourceRequirements, l level)
 	var hugePages, cpuOrMemory bool
 	entry := func(p *path, name corev1.ResourceName, q resource.Quantity) bool {
 		hugePages = hugePages || IsHugePages(name)
-		cpuOrMemory = cpuOrMemory || isCPUOrMemory(name)
+		cpuOrMemory = cpuOrMemory || IsCPUOrMemory(name)
 		if l == podLevel {
 			c.podResourceName(p, name)
 		} else {
@@ -177,7 +178,11 @@ func (c *checker) requirements(p *path, r *corev1.ResourceRequirements, l level)
 }
 
 func (c *checker) withinLimit(p *path, name corev1.ResourceName, request resource.Quantity, limits corev1.ResourceList) {
-	switch limit, limited := limits[name]; {
+	limit, limited := limits[name]
+	// A template reaches here without the rounding that defaults give a pod.
+	request.RoundUp(resource.Milli)
+	limit.RoundUp(resource.Milli)
+	switch {
 	case !limited:
 		if !canOvercommit(name) {
 			c.required(p.child("limits"), "Limit must be set for non overcommitable resources")

@@ -114,7 +114,9 @@ func (c *checker) priorityClassUpdate(class, old *schedulingv1.PriorityClass) {
 }
 
 func (c *checker) storageClassUpdate(class, old *storagev1.StorageClass) {
-	c.immutable(root("provisioner"), class.Provisioner, old.Provisioner)
+	if class.Provisioner != old.Provisioner {
+		c.forbidden(root("provisioner"), "updates to provisioner are forbidden.")
+	}
 	if class.VolumeBindingMode != nil {
 		c.immutable(root("volumeBindingMode"), *class.VolumeBindingMode, bindingMode(old))
 	}

@@ -152,7 +152,7 @@ func (c *checker) statefulStrategy(p *path, strategy appsv1.StatefulSetUpdateStr
 	switch strategy.Type {
 	case appsv1.OnDeleteStatefulSetStrategyType:
 		if strategy.RollingUpdate != nil {
-			c.invalid(p.child("rollingUpdate"), strategy.RollingUpdate, "only allowed for updateStrategy 'RollingUpdate'")
+			c.invalid(p.child("rollingUpdate"), omitted{}, "only allowed for updateStrategy 'RollingUpdate'")
 		}
 	case appsv1.RollingUpdateStatefulSetStrategyType, "":
 		if strategy.RollingUpdate != nil {
