@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"stowage/internal/admit/validate"
 )
@@ -13,7 +12,7 @@ import (
 func (s *Server) Claim(claim *corev1.PersistentVolumeClaim) *Refusal {
 	claim.Spec.Resources.Requests, _ = rounded(claim.Spec.Resources.Requests)
 	if claim.Spec.VolumeMode == nil {
-		claim.Spec.VolumeMode = ptr.To(corev1.PersistentVolumeFilesystem)
+		claim.Spec.VolumeMode = new(corev1.PersistentVolumeFilesystem)
 	}
 	if !volume.PersistentVolumeClaimHasClass(claim) {
 		if class := s.defaultStorageClass(); class != nil {

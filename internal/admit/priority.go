@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"stowage/internal/admit/validate"
 )
@@ -21,7 +20,7 @@ func withPolicy(class *schedulingv1.PriorityClass) *schedulingv1.PriorityClass {
 		return class
 	}
 	completed := *class
-	completed.PreemptionPolicy = ptr.To(corev1.PreemptLowerPriority)
+	completed.PreemptionPolicy = new(corev1.PreemptLowerPriority)
 	return &completed
 }
 

@@ -22,7 +22,7 @@ func podWith(resources ...string) string {
 }
 
 func usageOf(t testing.TB, memory string) *admit.Usage {
-	return ptr.To(admit.ObjectUsage(decode(t, podWith("{requests: {memory: "+memory+"}}"))))
+	return new(admit.ObjectUsage(decode(t, podWith("{requests: {memory: "+memory+"}}"))))
 }
 
 // usedMemory reads the ledger off the refusal of a pod that can never fit.
@@ -47,7 +47,7 @@ func TestWhereAQuotaStarts(t *testing.T) {
 	elsewhere.SetNamespace("other")
 	finished := decode(t, podWith("{requests: {memory: 1Gi}}")).(*corev1.Pod)
 	finished.Status.Phase = corev1.PodSucceeded
-	existing := []*admit.Usage{usageOf(t, "1Gi"), usageOf(t, "1Gi"), ptr.To(admit.ObjectUsage(elsewhere)), ptr.To(admit.PodUsage(finished))}
+	existing := []*admit.Usage{usageOf(t, "1Gi"), usageOf(t, "1Gi"), new(admit.ObjectUsage(elsewhere)), new(admit.PodUsage(finished))}
 
 	for _, test := range []struct {
 		name   string

@@ -75,7 +75,7 @@ func sameClaim(spec, old *corev1.PersistentVolumeClaimSpec) bool {
 	return slices.Equal(spec.AccessModes, old.AccessModes) && kept(spec.Selector, old.Selector) &&
 		(old.StorageClassName == nil || kept(spec.StorageClassName, old.StorageClassName)) &&
 		(old.VolumeName == "" || kept(spec.VolumeName, old.VolumeName)) &&
-		kept(spec.VolumeMode, ptr.To(ptr.Deref(old.VolumeMode, corev1.PersistentVolumeFilesystem)))
+		kept(spec.VolumeMode, new(ptr.Deref(old.VolumeMode, corev1.PersistentVolumeFilesystem)))
 }
 
 func (c *checker) jobUpdate(p *path, job, old *batchv1.Job) {
