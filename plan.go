@@ -59,7 +59,7 @@ type Status string
 // The statuses of a pod.
 const (
 	Running   Status = "Running"   // It has a node.
-	Pending   Status = "Pending"   // No node can take it, or it waits for an earlier pod of its StatefulSet.
+	Pending   Status = "Pending"   // No node can take it.
 	Gated     Status = "Gated"     // A scheduling gate holds it back.
 	Rejected  Status = "Rejected"  // The API server refuses to create it.
 	Preempted Status = "Preempted" // It was removed to make room for a more important pod.

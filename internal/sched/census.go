@@ -39,11 +39,16 @@ func newCensus() census {
 	}
 }
 
-// identity is a pod as other pods see it.
-type identity struct {
+// appearance is what selectors see of a pod.
+type appearance struct {
 	namespace   string
 	labels      labels.Set
 	terminating bool
+}
+
+// identity is a pod as other pods see it.
+type identity struct {
+	appearance
 
 	// selections are those that select it. carried has a group for each
 	// affinity term that it states and each thing that it holds.
@@ -82,14 +87,13 @@ func (id *identity) carry(g *group) {
 	id.carried, g.members = append(id.carried, g), append(g.members, id)
 }
 
-func (s *Scheduler) identityOf(pod *corev1.Pod, affinity corev1.Affinity) *identity {
-	held := holdingsOf(pod)
-	key := appendLabels(appendText(s.key[:0], pod.Namespace), pod.Labels)
+func (s *Scheduler) identityOf(as appearance, affinity corev1.Affinity, held []held) *identity {
+	key := appendLabels(appendText(s.key[:0], as.namespace), as.labels)
 	key = appendMessage(appendMessage(key, affinity.PodAffinity), affinity.PodAntiAffinity)
 	for _, h := range held {
 		key = h.appendTo(key)
 	}
-	if pod.DeletionTimestamp != nil {
+	if as.terminating {
 		key = append(key, 0)
 	}
 	s.key = key
@@ -99,7 +103,7 @@ func (s *Scheduler) identityOf(pod *corev1.Pod, affinity corev1.Affinity) *ident
 	if id != nil {
 		return id
 	}
-	id = &identity{namespace: pod.Namespace, labels: pod.Labels, terminating: pod.DeletionTimestamp != nil}
+	id = &identity{appearance: as}
 	c.identities[string(key)], c.all = id, append(c.all, id)
 	c.offer(id, c.loose)
 	for key, value := range id.labels {

@@ -60,8 +60,23 @@ func (s *Scheduler) Compile(pod *corev1.Pod, owner *metav1.LabelSelector) *Class
 	if affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil || len(spec.TopologySpreadConstraints) > 0 {
 		c.peers = &peers{affinity: affinity.PodAffinity, antiAffinity: affinity.PodAntiAffinity, spread: spec.TopologySpreadConstraints}
 	}
-	c.identity = s.identityOf(pod, affinity)
+	c.identity = s.identityOf(appearance{pod.Namespace, pod.Labels, pod.DeletionTimestamp != nil}, affinity, holdingsOf(pod))
 	return c
+}
+
+// Relabel gives a class like c, but with other labels.
+func (s *Scheduler) Relabel(c *Class, labels map[string]string) *Class {
+	var affinity corev1.Affinity
+	if c.peers != nil {
+		affinity.PodAffinity, affinity.PodAntiAffinity = c.peers.affinity, c.peers.antiAffinity
+	}
+	var holdings []held
+	for _, h := range c.identity.holdings {
+		holdings = append(holdings, h.held)
+	}
+	relabelled := *c
+	relabelled.identity = s.identityOf(appearance{c.identity.namespace, labels, c.identity.terminating}, affinity, holdings)
+	return &relabelled
 }
 
 // Serves reports whether a profile has this schedulerName.
@@ -94,3 +109,6 @@ func (c *Class) Labels() map[string]string { return c.identity.labels }
 
 // Tolerations gives the tolerations of the pods.
 func (c *Class) Tolerations() []corev1.Toleration { return c.wishes.tolerance.tolerations }
+
+// Siblings gives the selector that the class was compiled with.
+func (c *Class) Siblings() *metav1.LabelSelector { return c.owner }

@@ -151,12 +151,12 @@ func measure(name corev1.ResourceName, q resource.Quantity) int64 {
 	return max(0, q.ScaledValue(scale))
 }
 
-// quantity is the inverse of measure.
-func quantity(name corev1.ResourceName, value int64) resource.Quantity {
+// Quantity gives an amount in the scheduler's unit (millicores, bytes or a count) as a quantity.
+func Quantity(name corev1.ResourceName, value int64) resource.Quantity {
 	switch {
 	case name == corev1.ResourceCPU:
 		return *resource.NewMilliQuantity(value, resource.DecimalSI)
-	case value%1024 == 0 && !isExtended(name) && name != corev1.ResourcePods:
+	case value%1024 == 0 && !IsExtended(name) && name != corev1.ResourcePods:
 		return *resource.NewQuantity(value, resource.BinarySI)
 	}
 	return *resource.NewQuantity(value, resource.DecimalSI)

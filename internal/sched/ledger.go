@@ -19,7 +19,8 @@ const (
 	ephemeralStorage
 )
 
-func isExtended(name corev1.ResourceName) bool {
+// IsExtended reports whether a resource is one that a vendor or an operator defines.
+func IsExtended(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
 
@@ -182,7 +183,7 @@ func (s *Scheduler) Requested(n *Node) corev1.ResourceList {
 	for r := range s.ledger.accounts {
 		a := &s.ledger.accounts[r]
 		if value := a.requested(n.id); value != 0 || resourceID(r) <= podSlots {
-			list[a.name] = quantity(a.name, value)
+			list[a.name] = Quantity(a.name, value)
 		}
 	}
 	return list

@@ -86,8 +86,16 @@ func (s *Scheduler) tooSmall(t *turn) bitmap.Set {
 	return nodes
 }
 
-func (s *Scheduler) preempt(t *turn) (*Node, []*Pod) {
-	if !s.outranksAny(t.class.Priority) {
+// MayPreempt reports whether pods of the class are allowed to preempt, and outrank any bound pod.
+func (s *Scheduler) MayPreempt(c *Class) bool {
+	return c.profile.Preempts && c.preempts && s.outranksAny(c.Priority)
+}
+
+// Preempt gives the node where room can be made for a pod that Place has none
+// for, and the pods that must leave it; or nil. It changes nothing.
+func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
+	t := s.begin(p)
+	if t.refusal != "" || !s.MayPreempt(p.Class) {
 		return nil, nil
 	}
 	// Where resources are the only obstacle, the toll depends on that node alone.
@@ -143,8 +151,9 @@ func (s *Scheduler) oustersFor(key ousterKey) []ouster {
 // SetBudgets gives a class the disruption budgets that cover its pods. The
 // caller keeps their allowances current.
 func (s *Scheduler) SetBudgets(c *Class, budgets []*Budget) {
-	c.budgets = budgets
-	clear(s.ousters)
+	if c.budgets = budgets; len(c.identity.pods) > 0 {
+		clear(s.ousters)
+	}
 }
 
 // below gives the node's pods of lower priority.

@@ -46,7 +46,7 @@ func (s *Scheduler) rankingFor(d *demand, profile *Profile) *ranking {
 
 func (p *Profile) ignores(name corev1.ResourceName) bool {
 	group, _, _ := strings.Cut(string(name), "/")
-	return isExtended(name) && (slices.Contains(p.IgnoredResources, name) || slices.Contains(p.IgnoredGroups, group))
+	return IsExtended(name) && (slices.Contains(p.IgnoredResources, name) || slices.Contains(p.IgnoredGroups, group))
 }
 
 // refresh brings the table up to date once scans have cost as much as that does.

@@ -156,19 +156,13 @@ func (s *Scheduler) Unbind(p *Pod) {
 	p.node = nil
 }
 
-// Place finds the node for an unbound pod, and the pods that must first be
-// preempted there. The node is nil if the pod has to wait. Nothing is bound.
-func (s *Scheduler) Place(p *Pod) (*Node, []*Pod) {
+// Place gives the best node for an unbound pod, or nil if none can take it. It binds nothing.
+func (s *Scheduler) Place(p *Pod) *Node {
 	t := s.begin(p)
-	switch {
-	case t.refusal != "":
-		return nil, nil
-	case t.feasibleCount > 0:
-		return s.nodes[s.choose(t)], nil
-	case t.profile.Preempts && p.Class.preempts:
-		return s.preempt(t)
+	if t.refusal != "" || t.feasibleCount == 0 {
+		return nil
 	}
-	return nil, nil
+	return s.nodes[s.choose(t)]
 }
 
 // turn is one pod's pass through the scheduler. There is one, reused, so

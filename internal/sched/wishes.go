@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"strconv"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -20,7 +22,7 @@ func (s *Scheduler) wishesOf(spec *corev1.PodSpec) *wishes {
 	}
 	key := appendMessage(appendLabels(s.key[:0], spec.NodeSelector), affinity)
 	for _, t := range spec.Tolerations {
-		key = appendText(key, t.Key, string(t.Operator), t.Value, string(t.Effect))
+		key = appendText(key, t.Key, string(t.Operator), t.Value, string(t.Effect), strconv.FormatBool(t.TolerationSeconds == nil))
 	}
 	s.key = key
 	w := s.wishes[string(key)]

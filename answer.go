@@ -1,0 +1,94 @@
+package stowage
+
+import (
+	"cmp"
+	"slices"
+
+	"stowage/internal/blueprint"
+	"stowage/internal/cluster"
+	"stowage/internal/finding"
+	"stowage/internal/object"
+)
+
+// Plan says where every pod is now. The result shares maps and slices with the
+// cluster, so treat it as read-only.
+func (c *Cluster) Plan() *Plan {
+	plan := &Plan{Findings: c.findings()}
+	for n := range c.state.Nodes() {
+		node := n.Object()
+		plan.Nodes = append(plan.Nodes, Node{
+			Name: node.Name, Pool: blueprint.PoolOf(node), Zone: blueprint.ZoneOf(node),
+			Labels: node.Labels, Taints: node.Spec.Taints, Unschedulable: node.Spec.Unschedulable,
+			Allocatable: node.Status.Allocatable, Requested: c.state.Requested(n),
+		})
+	}
+	var counts [cluster.Succeeded + 1]int
+	total := 0
+	for p := range c.state.Pods() {
+		counts[p.Status]++
+		total++
+	}
+	plan.Pods = make([]Pod, 0, total)
+	var owner *object.Ref
+	var ownerName string
+	for p := range c.state.Pods() {
+		if p.Template.Owner != owner {
+			owner, ownerName = p.Template.Owner, ownerOf(p)
+		}
+		plan.Pods = append(plan.Pods, podOf(c.state, p, ownerName))
+	}
+	plan.Summary = Summary{
+		Nodes: len(plan.Nodes), Pods: total,
+		Running: counts[cluster.Running], Pending: counts[cluster.Pending], Rejected: counts[cluster.Rejected],
+		Preempted: counts[cluster.Preempted], Failed: counts[cluster.Failed], Gated: counts[cluster.Gated],
+		Succeeded: counts[cluster.Succeeded],
+	}
+	for _, s := range c.steps {
+		plan.Steps = append(plan.Steps, s.change)
+	}
+	return plan
+}
+
+func ownerOf(p *cluster.Pod) string {
+	if p.Template.Owner == nil {
+		return ""
+	}
+	return p.Template.Owner.String()
+}
+
+func podOf(state *cluster.Cluster, p *cluster.Pod, owner string) Pod {
+	t := p.Template
+	pod := Pod{
+		Namespace: p.Namespace(), Name: p.Name, Owner: owner,
+		Status: Status(p.Status.String()), Node: p.NodeName, Message: state.Message(p), Finished: p.Finished(),
+		Priority: t.Class.Priority, PreemptionPolicy: t.PreemptionPolicy, QOSClass: t.QOS,
+		File: t.Origin.File, Line: t.Origin.Line,
+	}
+	pod.Requests, pod.Limits = t.Totals()
+	for _, victim := range p.Victims {
+		pod.Victims = append(pod.Victims, victim.Namespace()+"/"+victim.Name)
+	}
+	return pod
+}
+
+// findings gives all the findings, gravest first and then in the order of the input.
+func (c *Cluster) findings() []Finding {
+	all := slices.Concat(c.notes, c.state.Findings())
+	gravity := []finding.Severity{finding.Error, finding.Warning, finding.Note}
+	slices.SortStableFunc(all, func(a, b finding.Finding) int {
+		return cmp.Or(cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity)),
+			cmp.Compare(a.Origin.File, b.Origin.File), cmp.Compare(a.Origin.Line, b.Origin.Line))
+	})
+	all = slices.Compact(all)
+	findings := make([]Finding, len(all))
+	for i, f := range all {
+		findings[i] = Finding{
+			Rule: string(f.Rule), Severity: Severity(f.Severity), Namespace: f.Object.Namespace,
+			Message: f.Message, Fix: f.Fix, File: f.Origin.File, Line: f.Origin.Line,
+		}
+		if f.Object != (object.Ref{}) {
+			findings[i].Object = f.Object.String()
+		}
+	}
+	return findings
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"slices"
+
+	"stowage/internal/workload"
+)
+
+// reconcileDaemons keeps one pod on each node that a DaemonSet reaches.
+func (c *Cluster) reconcileDaemons(ctl *controller) {
+	nodes := ctl.dirtyNodes
+	if ctl.allNodes {
+		nodes = append(nodes, slices.Collect(c.Nodes())...)
+	}
+	for _, n := range nodes {
+		p, starts, keeps := ctl.onNode[n], false, false
+		if n.Object() != nil {
+			starts, keeps = ctl.reach.On(n.Object())
+		}
+		if p == unseen && keeps && ctl.given {
+			continue
+		}
+		if p != nil && (p == unseen || !keeps || p.Status == Rejected) {
+			c.clearDaemon(ctl, n)
+		}
+		if starts && ctl.onNode[n] == nil {
+			put(c, ctl.onNode, n, c.spawn(ctl, 0, n))
+		}
+	}
+	if ctl.rolling {
+		c.rollDaemons(ctl)
+	}
+}
+
+func (c *Cluster) clearDaemon(ctl *controller, n *Node) {
+	if p := ctl.onNode[n]; p != unseen && p.Status != Absent {
+		c.withdraw(p)
+	}
+	put(c, ctl.onNode, n, nil)
+}
+
+// rollDaemons replaces outdated pods, a few nodes at a time. With a surge the
+// old pod stays until its successor runs beside it.
+func (c *Cluster) rollDaemons(ctl *controller) {
+	pace, rolls := workload.PaceOf(ctl.entry.Value, len(ctl.onNode))
+	if !rolls {
+		return
+	}
+	var outdated []*Node
+	room, busy := max(pace.Surge, pace.Unavailable), false
+	for _, p := range ctl.members() {
+		n := c.daemonNode(p)
+		switch current := ctl.onNode[n]; {
+		case current == nil:
+		case current != p && current.healthy():
+			c.withdraw(p)
+		case current != p:
+			busy = true
+		case ctl.outdated(p):
+			outdated = append(outdated, n)
+		case !p.healthy():
+			room--
+		}
+	}
+	set(c, &ctl.rolling, busy || len(outdated) > 0)
+	for _, n := range outdated {
+		healthy := ctl.onNode[n].healthy()
+		if healthy {
+			if room--; room < 0 {
+				continue
+			}
+		}
+		if !healthy || pace.Surge == 0 {
+			c.clearDaemon(ctl, n)
+		}
+		if starts, _ := ctl.reach.On(n.Object()); starts {
+			p := c.spawn(ctl, 0, n)
+			if put(c, ctl.onNode, n, p); p.Status == Rejected {
+				return
+			}
+		}
+	}
+}
+
+// daemonNode gives the node that a DaemonSet's pod is for, or nil if it has gone.
+func (c *Cluster) daemonNode(p *Pod) *Node {
+	if p.engine.Pin != nil || p.Template.source == nil {
+		return c.nodes[p.Pinned()]
+	}
+	return c.nodes[workload.DaemonNode(&p.Template.source.Spec)]
+}

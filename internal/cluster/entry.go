@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"iter"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"stowage/internal/admit"
+	"stowage/internal/object"
+)
+
+// entry is a stored object other than a pod.
+type entry struct {
+	object.Object
+	ref     object.Ref
+	deleted bool
+	// usage is nil for a cluster-scoped object.
+	usage *admit.Usage
+}
+
+// Object gives a stored object other than a pod.
+func (c *Cluster) Object(ref object.Ref) (object.Object, bool) {
+	if e := c.entries[ref]; e != nil {
+		return e.Object, true
+	}
+	return object.Object{}, false
+}
+
+// Objects yields the stored objects of one kind other than Pod, oldest first.
+func (c *Cluster) Objects(kind string) iter.Seq[object.Object] {
+	return func(yield func(object.Object) bool) {
+		for _, e := range c.order {
+			if !e.deleted && e.ref.Kind == kind && !yield(e.Object) {
+				return
+			}
+		}
+	}
+}
+
+// store creates or replaces an object that needs no more checks.
+func (c *Cluster) store(o object.Object) {
+	ref := o.Ref()
+	e := c.entries[ref]
+	if e == nil {
+		e = &entry{ref: ref}
+		put(c, c.entries, ref, e)
+		push(c, &c.order, e)
+	}
+	old := e.Value
+	c.recharge(e, o.Value)
+	set(c, &e.Object, o)
+	c.announce(e, old, o.Value)
+}
+
+// deleteEntry removes an object. It takes nil for one that is gone already.
+func (c *Cluster) deleteEntry(e *entry) {
+	if e == nil {
+		return
+	}
+	put(c, c.entries, e.ref, nil)
+	set(c, &e.deleted, true)
+	c.recharge(e, nil)
+	c.agenda.refunded = true
+	c.announce(e, e.Value, nil)
+}
+
+// recharge makes the quotas count v in place of what the entry held.
+func (c *Cluster) recharge(e *entry, v object.Value) {
+	if old := e.usage; old != nil {
+		c.api.Release(old)
+		c.onUndo(func() { c.api.Count(old) })
+	}
+	var usage *admit.Usage
+	if v != nil && e.ref.Namespace != "" {
+		usage = new(admit.ObjectUsage(v))
+		c.api.Count(usage)
+		c.onUndo(func() { c.api.Release(usage) })
+	}
+	set(c, &e.usage, usage)
+}
+
+// announce tells whoever watches the kind that old has become now. One of the two may be nil.
+func (c *Cluster) announce(e *entry, old, now object.Value) {
+	c.changes++
+	switch e.Value.(type) {
+	case *corev1.Node:
+		c.setNode(e, as[*corev1.Node](now))
+	case *corev1.Namespace:
+		c.reversibly(old, now, func(_, to object.Value) {
+			var labels map[string]string
+			if to != nil {
+				labels = to.GetLabels()
+			}
+			c.sched.SetNamespace(e.ref.Name, labels)
+		})
+	case *corev1.Service:
+		c.reversibly(old, now, func(from, to object.Value) { c.sched.SetService(as[*corev1.Service](from), as[*corev1.Service](to)) })
+	case *policyv1.PodDisruptionBudget:
+		c.dropBudgets()
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		c.setAutoscaler(as[*autoscalingv2.HorizontalPodAutoscaler](old), as[*autoscalingv2.HorizontalPodAutoscaler](now))
+	case *corev1.ResourceQuota, *corev1.LimitRange, *schedulingv1.PriorityClass, *nodev1.RuntimeClass:
+		c.setPolicy(old, now)
+	case *storagev1.StorageClass:
+		c.setPolicy(old, now)
+		c.setStorage(old, now)
+	case *corev1.PersistentVolumeClaim:
+		if c.setStorage(old, now); now == nil {
+			c.releaseVolume(as[*corev1.PersistentVolumeClaim](old))
+		}
+	case *corev1.PersistentVolume, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
+		c.setStorage(old, now)
+	default:
+		c.setWorkload(e, old, now)
+	}
+}
+
+// as gives nil for nil.
+func as[T object.Value](v object.Value) T {
+	typed, _ := v.(T)
+	return typed
+}
+
+// reversibly tells the scheduler of a change, and on undo of the opposite one.
+func (c *Cluster) reversibly(old, now object.Value, change func(from, to object.Value)) {
+	change(old, now)
+	c.onUndo(func() { change(now, old) })
+	c.agenda.loosened = true
+}
+
+func (c *Cluster) setStorage(old, now object.Value) {
+	c.reversibly(old, now, func(from, to object.Value) {
+		if to == nil {
+			c.sched.SetStorage(from, false)
+		} else {
+			c.sched.SetStorage(to, true)
+		}
+	})
+}
+
+func (c *Cluster) setPolicy(old, now object.Value) {
+	c.policies++
+	c.agenda.refunded = true
+	switch quota, isQuota := now.(*corev1.ResourceQuota); {
+	case now == nil:
+		c.onUndo(c.api.Remove(old))
+	case isQuota:
+		c.onUndo(c.api.PutQuota(quota, c.usages(quota.Namespace)))
+	default:
+		c.onUndo(c.api.Put(now))
+	}
+}
+
+// usages yields what already counts against a namespace's quotas.
+func (c *Cluster) usages(namespace string) iter.Seq[*admit.Usage] {
+	return func(yield func(*admit.Usage) bool) {
+		for _, e := range c.order {
+			if e.usage != nil && e.ref.Namespace == namespace && !yield(e.usage) {
+				return
+			}
+		}
+		for _, p := range c.pods {
+			if p.charged() && !yield(&p.Template.usage) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"stowage/internal/object"
+	"stowage/internal/sched"
+)
+
+// Node is a node of the cluster.
+type Node struct {
+	engine *sched.Node
+	entry  *entry
+}
+
+// Object gives the node as the API server would.
+func (n *Node) Object() *corev1.Node { return n.engine.Object }
+
+// Origin says where the node or its pool is written.
+func (n *Node) Origin() object.Origin { return n.entry.Origin }
+
+// Nodes yields the nodes, oldest first.
+func (c *Cluster) Nodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for o := range c.Objects("Node") {
+			if !yield(c.nodes[o.Value.GetName()]) {
+				return
+			}
+		}
+	}
+}
+
+// Requested sums the requests on a node, with the number of its pods under "pods".
+func (c *Cluster) Requested(n *Node) corev1.ResourceList { return c.sched.Requested(n.engine) }
+
+// podsOn gives the pods on a node in a slice that stays good while they change.
+func (c *Cluster) podsOn(n *Node) []*Pod {
+	pods := make([]*Pod, 0, len(n.engine.Pods()))
+	for _, p := range n.engine.Pods() {
+		pods = append(pods, c.PodOf(p))
+	}
+	return pods
+}
+
+// setNode adds or changes a node, or with nil deletes it and its pods.
+func (c *Cluster) setNode(e *entry, now *corev1.Node) {
+	if now != nil && now.Status.Allocatable == nil {
+		now = new(*now)
+		now.Status.Allocatable = now.Status.Capacity
+	}
+	n := c.nodes[e.ref.Name]
+	var old *corev1.Node
+	if n == nil {
+		n = &Node{engine: c.sched.AddNode(now), entry: e}
+	} else {
+		old = n.Object()
+		for _, p := range c.podsOn(n) {
+			if now == nil {
+				c.evict(p, "node "+e.ref.Name+" was deleted")
+			} else if taint := expelling(p, old, now); taint != nil {
+				c.evict(p, fmt.Sprintf("node %s got the taint %s", e.ref.Name, taint.ToString()))
+			}
+		}
+		c.sched.SetNode(n.engine, now)
+	}
+	c.onUndo(func() { c.sched.SetNode(n.engine, old) })
+	if now == nil {
+		put(c, c.nodes, e.ref.Name, nil)
+	} else {
+		put(c, c.nodes, e.ref.Name, n)
+	}
+	set(c, &c.nodeLabels, nil)
+	c.agenda.loosened = true
+	for _, ctl := range c.daemons {
+		c.agenda.wakeOn(ctl, n)
+	}
+}
+
+// expelling gives a new NoExecute taint that the pod does not tolerate for
+// good. A toleration with a time limit only delays the end.
+func expelling(p *Pod, old, now *corev1.Node) *corev1.Taint {
+	if p.Template.static {
+		return nil
+	}
+	for i := range now.Spec.Taints {
+		taint := &now.Spec.Taints[i]
+		known := slices.ContainsFunc(old.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(taint) && t.Value == taint.Value })
+		if taint.Effect != corev1.TaintEffectNoExecute || known {
+			continue
+		}
+		// The first toleration that matches decides.
+		tolerations := p.Template.Class.Tolerations()
+		at := slices.IndexFunc(tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(taint) })
+		if at < 0 || tolerations[at].TolerationSeconds != nil {
+			return taint
+		}
+	}
+	return nil
+}
+
+// mergedNode is what applying a manifest makes of an existing node: labels add
+// up, and what the manifest leaves out stays.
+func mergedNode(old, applied *corev1.Node) *corev1.Node {
+	node := *applied
+	node.Labels = mergedLabels(old.Labels, applied.Labels)
+	node.Spec.Unschedulable = applied.Spec.Unschedulable || old.Spec.Unschedulable
+	if node.Spec.Taints == nil {
+		node.Spec.Taints = old.Spec.Taints
+	}
+	if node.Status.Capacity == nil && node.Status.Allocatable == nil {
+		node.Status = old.Status
+	}
+	return &node
+}

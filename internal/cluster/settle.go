@@ -1,0 +1,161 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"stowage/internal/kubelet"
+	"stowage/internal/sched"
+)
+
+// Settle runs the controllers and the scheduler until neither has anything left to do.
+func (c *Cluster) Settle(ctx context.Context) error {
+	if err := c.checkSize(0, c.agenda.woken); err != nil {
+		return err
+	}
+	for turns := 0; ; turns++ {
+		if turns%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		c.runControllers()
+		c.bindClaims()
+		if p := c.agenda.next(); p != nil {
+			c.schedule(p)
+		} else if !c.retry() {
+			return nil
+		}
+	}
+}
+
+func (c *Cluster) runControllers() {
+	a := &c.agenda
+	for i := 0; i < len(a.woken); i++ {
+		if ctl := a.woken[i]; ctl.woken {
+			c.reconcile(ctl)
+		}
+	}
+	a.woken = a.woken[:0]
+}
+
+// retry gives another turn to whatever the latest changes may have helped, and
+// reports whether there was any.
+func (c *Cluster) retry() bool {
+	a := &c.agenda
+	var still []*Pod
+	for _, p := range c.waiting {
+		switch {
+		case p.Status != Pending:
+		case a.loosened || a.placed && p.Template.Class.WaitsForPeers():
+			a.enqueue(p)
+		default:
+			still = append(still, p)
+		}
+	}
+	set(c, &c.waiting, still)
+
+	if a.refunded {
+		for _, ctl := range c.thwarted {
+			ctl.allNodes = true
+			a.wake(ctl)
+		}
+		set(c, &c.thwarted, nil)
+	}
+	for _, ctl := range a.deferred {
+		a.wake(ctl)
+	}
+	a.deferred, a.placed, a.loosened, a.refunded = nil, false, false, false
+	return len(a.arrived)+len(a.woken) > 0
+}
+
+// schedule gives a pod its turn.
+func (c *Cluster) schedule(p *Pod) {
+	t := p.Template
+	if p.Status != Pending {
+		return
+	}
+	if t.nodeName != "" {
+		c.start(p)
+		return
+	}
+	// A replica fares no better than the one before it if nothing has changed since.
+	if t.failedAt == c.changes && p.engine.Pin == nil {
+		push(c, &c.waiting, p)
+		return
+	}
+
+	n := c.sched.Place(&p.engine)
+	var victims []*sched.Pod
+	if n == nil && c.sched.MayPreempt(t.Class) {
+		c.indexBudgets()
+		n, victims = c.sched.Preempt(&p.engine)
+	}
+	if n == nil {
+		t.failedAt = c.changes
+		push(c, &c.waiting, p)
+		return
+	}
+	c.watchTurn(p)
+	node := c.nodes[n.Object.Name]
+	c.displace(p, node, victims)
+	c.bindWaitingClaims(p, node)
+	c.run(p, node)
+}
+
+func (c *Cluster) displace(p *Pod, n *Node, victims []*sched.Pod) {
+	if len(victims) == 0 {
+		return
+	}
+	var pods []*Pod
+	for _, victim := range victims {
+		pods = append(pods, c.PodOf(victim))
+		c.remove(c.PodOf(victim), Preempted, "Preempted by pod "+p.Namespace()+"/"+p.Name+" on node "+n.Object().Name)
+	}
+	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Compare(a.Namespace()+"/"+a.Name, b.Namespace()+"/"+b.Name) })
+	set(c, &p.Victims, pods)
+}
+
+func (c *Cluster) run(p *Pod, n *Node) {
+	c.move(p, state{Template: p.Template, Status: Running, NodeName: n.Object().Name, node: n})
+	a := &c.agenda
+	a.placed = true
+	switch ctl := p.controller; {
+	case ctl == nil || ctl.workload == nil:
+	case ctl.workload.Ordered:
+		a.wake(ctl)
+	case ctl.rolling && !slices.Contains(a.deferred[max(0, len(a.deferred)-1):], ctl):
+		a.deferred = append(a.deferred, ctl)
+	}
+}
+
+// start hands a pod that names its node to that node's kubelet.
+func (c *Cluster) start(p *Pod) {
+	t := p.Template
+	n := c.nodes[t.nodeName]
+	if n == nil {
+		push(c, &c.waiting, p)
+		return
+	}
+	source := p.Source()
+	applicant := kubelet.Applicant{Class: t.Class, OSLabel: source.Labels[corev1.LabelOSStable]}
+	if source.Spec.OS != nil {
+		applicant.OS = string(source.Spec.OS.Name)
+	}
+	if refusal := kubelet.Admit(c.sched, n.engine, applicant); refusal != nil {
+		var residents []kubelet.Resident
+		for _, resident := range c.podsOn(n) {
+			if !resident.Template.static {
+				residents = append(residents, kubelet.Resident{Pod: &resident.engine, QOS: resident.Template.QOS})
+			}
+		}
+		victims := kubelet.Displace(c.sched, t.Class, refusal.Shortfalls, residents)
+		if victims == nil {
+			c.move(p, state{Template: t, Status: Failed, NodeName: t.nodeName, message: refusal.String()})
+			return
+		}
+		c.displace(p, n, victims)
+	}
+	c.run(p, n)
+}

@@ -1,0 +1,79 @@
+package stowage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"stowage/internal/finding"
+	"stowage/internal/object"
+	"stowage/internal/source"
+	"stowage/internal/step"
+)
+
+type takenStep struct {
+	step   step.Step
+	files  []object.Object
+	change Change
+}
+
+// Then changes the cluster and lets it settle again. The step is a kubectl
+// command without the word kubectl: apply, delete, label, taint, cordon,
+// uncordon or scale. One that fails leaves the cluster as it was.
+func (c *Cluster) Then(ctx context.Context, command string) error {
+	if err := c.then(ctx, command); err != nil {
+		return fmt.Errorf("step %q: %w", command, err)
+	}
+	return nil
+}
+
+func (c *Cluster) then(ctx context.Context, command string) error {
+	parsed, err := step.Parse(command)
+	if err != nil {
+		return err
+	}
+	taken := takenStep{step: parsed}
+	var notes []finding.Finding
+	switch s := parsed.(type) {
+	case step.Apply:
+		taken.files, notes, err = c.readFiles(ctx, s.Paths, s.Namespace)
+	case step.Delete:
+		taken.files, _, err = c.readFiles(ctx, s.Paths, s.Namespace)
+	}
+	if err != nil {
+		return err
+	}
+	change, err := c.state.Do(ctx, parsed, taken.files, c.input.Namespace)
+	if err != nil {
+		return err
+	}
+	taken.change = Change{Step: command, Objects: change.Objects}
+	for _, p := range change.Pods {
+		taken.change.Pods = append(taken.change.Pods, PodChange{
+			Namespace: p.Pod.Namespace(), Name: p.Pod.Name, Owner: ownerOf(p.Pod),
+			Before: Status(p.Before.String()), After: Status(p.After.String()), Node: p.Node,
+		})
+	}
+	c.steps, c.notes = append(c.steps, taken), append(c.notes, notes...)
+	return nil
+}
+
+func (c *Cluster) readFiles(ctx context.Context, paths []string, namespace string) ([]object.Object, []finding.Finding, error) {
+	if len(paths) == 0 {
+		return nil, nil, nil
+	}
+	if slices.Contains(paths, "-") && slices.Contains(c.input.Paths, "-") {
+		return nil, nil, errors.New("standard input has been read already: name a file")
+	}
+	set, notes, err := source.Read(ctx, paths, source.Options{Namespace: cmp.Or(namespace, c.input.Namespace), Stdin: c.input.Stdin})
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(set.SchedulerConfigs) > 0 {
+		return nil, nil, set.SchedulerConfigs[0].Origin.Errorf("a scheduler's configuration cannot be applied: give it with the cluster")
+	}
+	objects, err := objectsOf(set)
+	return objects, notes, err
+}
