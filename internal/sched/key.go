@@ -28,7 +28,7 @@ func appendLabels(key []byte, labels map[string]string) []byte {
 	return key
 }
 
-// message is a k8s.io/api struct. Its protobuf form is canonical.
+// message points to a k8s.io/api struct, or is nil. Its protobuf form is canonical.
 type message interface {
 	Size() int
 	MarshalToSizedBuffer([]byte) (int, error)
@@ -37,6 +37,9 @@ type message interface {
 func appendMessage(key []byte, m message) []byte {
 	size := m.Size()
 	key = slices.Grow(binary.AppendUvarint(key, uint64(size)), size)
+	if size == 0 {
+		return key
+	}
 	end := len(key) + size
 	// Only embedded quantities and times can fail to marshal, and selectors hold neither.
 	_, _ = m.MarshalToSizedBuffer(key[len(key):end])
