@@ -91,12 +91,20 @@ func (p *page) cause(indent int, label span, message string) {
 		return
 	}
 	p.wrap(indent, label, plain.of(u.headline))
-	for _, t := range u.reasons {
-		digits := strconv.Itoa(t.nodes)
-		align := len(strconv.Itoa(u.reasons[0].nodes)) - len(digits)
-		p.wrap(indent+2+align, plain.of(digits+" "), plain.of(t.reason))
-	}
-	if u.preemption != "" {
+	p.tallies(indent+2, plain, u.reasons)
+	switch tallies := parseTallies(u.preemption); {
+	case len(tallies) > 1:
+		p.line(indent, faint.of("preemption:"))
+		p.tallies(indent+2, faint, tallies)
+	case u.preemption != "":
 		p.wrap(indent, faint.of("preemption: "), faint.of(u.preemption))
+	}
+}
+
+func (p *page) tallies(indent int, t tone, tallies []tally) {
+	for _, each := range tallies {
+		digits := strconv.Itoa(each.nodes)
+		align := len(strconv.Itoa(tallies[0].nodes)) - len(digits)
+		p.wrap(indent+align, t.of(digits+" "), t.of(each.reason))
 	}
 }

@@ -10,7 +10,7 @@ import (
 const (
 	// Errors make the answer no, so more of them are spelled out.
 	maxErrorsPerRule = 8
-	maxOthersPerRule = 2
+	maxOthersPerRule = 3
 	// findingIndent leaves room for the longest severity.
 	findingIndent = len("  warning  ")
 )
@@ -33,26 +33,39 @@ func (p *page) findings(findings []stowage.Finding) {
 		atLevel := slices.DeleteFunc(slices.Clone(findings), func(f stowage.Finding) bool { return f.Severity != level.severity })
 		for _, rule := range groupBy(atLevel, func(f stowage.Finding) string { return f.Rule }) {
 			n := p.shown(len(rule.items), level.limit)
-			for _, f := range rule.items[:n] {
-				p.finding(label, f)
+			for _, alike := range groupBy(rule.items[:n], func(f stowage.Finding) [2]string { return [2]string{f.Message, f.Fix} }) {
+				p.finding(label, alike.items)
 			}
 			p.more(findingIndent, len(rule.items)-n, rule.key+" finding")
 		}
 	}
 }
 
-func (p *page) finding(label span, f stowage.Finding) {
-	title := []span{strong.of(f.Rule)}
-	if f.Object != "" {
-		object := f.Object
-		if f.Namespace != "" {
-			object = f.Namespace + "/" + object
+// finding says once what was found alike in several places.
+func (p *page) finding(label span, alike []stowage.Finding) {
+	first := alike[0]
+	if len(alike) == 1 {
+		p.wrap(2, label, append([]span{strong.of(first.Rule + "  ")}, place(first)...)...)
+	} else {
+		p.line(2, label, strong.of(first.Rule))
+		for _, f := range alike {
+			p.wrap(findingIndent, plain.of("- "), place(f)...)
 		}
-		title = append(title, plain.of("  "+object))
 	}
-	p.wrap(2, label, append(title, plain.of("  "), faint.whole(position(f.File, f.Line)))...)
-	p.wrap(findingIndent, span{}, plain.of(f.Message))
-	if f.Fix != "" {
-		p.wrap(findingIndent, good.of("fix: "), plain.of(f.Fix))
+	p.wrap(findingIndent, span{}, plain.of(first.Message))
+	if first.Fix != "" {
+		p.wrap(findingIndent, good.of("fix: "), plain.of(first.Fix))
+	}
+}
+
+func place(f stowage.Finding) []span {
+	source := faint.whole(position(f.File, f.Line))
+	switch {
+	case f.Object == "":
+		return []span{source}
+	case f.Namespace == "":
+		return []span{plain.of(f.Object + "  "), source}
+	default:
+		return []span{plain.of(f.Namespace + "/" + f.Object + "  "), source}
 	}
 }

@@ -39,30 +39,46 @@ func (p *page) podChanges(changes []stowage.PodChange) {
 
 	for _, w := range workloads[:n] {
 		var text []span
-		for i, outcome := range groupBy(w.items, func(c stowage.PodChange) stowage.Status { return c.After }) {
+		for i, alike := range groupBy(w.items, outcomeOf) {
 			if i > 0 {
 				text = append(text, plain.of("; "))
 			}
-			text = append(text, p.outcome(outcome.key, outcome.items))
+			text = append(text, p.outcome(alike.key, alike.items))
 		}
 		p.wrap(2, plain.of(fmt.Sprintf("%-*s  ", nameWidth, w.key)), text...)
 	}
 	p.more(2, len(workloads)-n, "workload")
 }
 
-// outcome words pods that came to the same status, as in "2 started on a, b".
-func (p *page) outcome(after stowage.Status, changes []stowage.PodChange) span {
-	verb, preposition := strings.ToLower(string(after)), " on "
-	switch after {
-	case "":
-		verb, preposition = "removed", " from "
-	case stowage.Running:
-		verb = "started"
+// outcome is what a step did to a pod.
+type outcome struct {
+	verb string
+	// preposition leads to the nodes. It is empty if the pod has none.
+	preposition string
+	tone        tone
+}
+
+func outcomeOf(c stowage.PodChange) outcome {
+	o := outcome{strings.ToLower(string(c.After)), "on", statusTone(c.After)}
+	switch {
+	case c.After == stowage.Running:
+		o.verb = "started"
+	case c.After == "" && c.Node == "":
+		o.verb = "removed while " + strings.ToLower(string(c.Before))
+	case c.After == "":
+		o.verb, o.preposition = "removed", "from"
 	}
-	text := number(len(changes)) + " " + verb
-	nodes := distinct(changes, func(c stowage.PodChange) string { return c.Node })
-	if len(nodes) > 0 && after != stowage.Pending {
-		text += preposition + p.list(nodes)
+	if c.Node == "" || c.After == stowage.Pending {
+		o.preposition = ""
 	}
-	return statusTone(after).of(text)
+	return o
+}
+
+// outcome writes "2 started on a, b".
+func (p *page) outcome(o outcome, changes []stowage.PodChange) span {
+	text := number(len(changes)) + " " + o.verb
+	if o.preposition != "" {
+		text += " " + o.preposition + " " + p.list(distinct(changes, func(c stowage.PodChange) string { return c.Node }))
+	}
+	return o.tone.of(text)
 }

@@ -109,11 +109,14 @@ func (p *page) preemptions(pods []stowage.Pod) {
 	n := p.shown(len(pairs), maxPreemptions)
 	for _, pair := range pairs[:n] {
 		first := pair.items[0]
-		lost := count(len(pair.items), "pod")
+		lost := ""
+		if first.victim.Owner != "" {
+			lost = " " + count(len(pair.items), "pod")
+		}
 		if nodes := distinct(pair.items, func(e preemption) string { return cmp.Or(e.victim.Node, e.by.Node) }); len(nodes) > 0 {
 			lost += " on " + p.list(nodes)
 		}
-		p.wrap(2, span{}, strong.of(pair.key[1].String()), doubtful.of("  "+lost))
+		p.wrap(2, span{}, strong.of(pair.key[1].String()), doubtful.of(" "+lost))
 		p.wrap(4, span{}, plain.of("displaced by "+pair.key[0].String()),
 			faint.of(fmt.Sprintf(" (priority %d over %d)", first.by.Priority, first.victim.Priority)))
 	}
