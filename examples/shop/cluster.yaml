@@ -2,7 +2,7 @@
 #
 #   stowage plan examples/shop
 #   stowage explain deploy/storefront -f examples/shop
-#   stowage plan examples/shop --then 'scale deploy/storefront -n shop --replicas=40'
+#   stowage plan examples/shop --then 'scale deploy/search -n shop --replicas=12'
 #   stowage plan examples/shop --then 'delete node data-2'
 apiVersion: stowage/v1
 kind: Cluster

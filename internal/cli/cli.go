@@ -1,0 +1,72 @@
+// Package cli is the stowage command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"stowage/internal/report"
+)
+
+const (
+	exitYes      = 0
+	exitNo       = 1
+	exitNoAnswer = 2
+)
+
+const exitHelp = `Exit status:
+  0  yes: it fits, or the explained pod runs
+  1  no: a pod is Pending or Rejected or fails, or a finding is an error
+  2  no answer: a wrong command, unreadable input, or no nodes`
+
+// errNo is returned by a command that has written its answer, which is no.
+var errNo = errors.New("the answer is no")
+
+// Main runs one command line, without the program's name, and returns its exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	// Given nil, cobra would read the arguments of the process.
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitYes
+	case errors.Is(err, errNo):
+		return exitNo
+	default:
+		prefix := "stowage: "
+		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+			// cobra indents its suggestions with a tab.
+			fmt.Fprintln(stderr, prefix+report.Printable(strings.ReplaceAll(line, "\t", "  ")))
+			prefix = ""
+		}
+		return exitNoAnswer
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use: "stowage",
+		Long: `stowage rehearses a Kubernetes 1.34 cluster in memory. It tells what will run,
+what will not, and why. It reads files, and needs no cluster.
+
+` + exitHelp,
+		Example: `  stowage plan cluster.yaml manifests/
+  stowage explain deploy/web -f cluster.yaml -f manifests/`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for the flags", err, cmd.CommandPath())
+	})
+	root.AddCommand(newPlan(), newExplain())
+	return root
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"stowage/internal/report"
+)
+
+func newPlan() *cobra.Command {
+	var (
+		in     input
+		format report.Format
+	)
+	cmd := &cobra.Command{
+		Use:   "plan [PATH...]",
+		Short: "Show where every pod lands, and what will not run and why",
+		Long: `Show where every pod lands, and what is pending, refused or preempted, and why.
+
+The input is YAML or JSON: manifests, and either Nodes or a Cluster file. An
+object with a metadata.uid is live and stays as it is. Any other is applied on
+top, as kubectl apply would.
+
+` + stepHelp + "\n\n" + exitHelp,
+		Example: `  # Does it fit?
+  stowage plan cluster.yaml manifests/
+
+  # Does it still fit with more replicas and one node less?
+  stowage plan cluster.yaml manifests/ \
+    --then 'scale deploy/web --replicas=20' --then 'delete node general-1'
+
+  # Would a chart fit beside what runs today?
+  kubectl get nodes,pods,pv,pvc,sc,priorityclass -A -o json > live.json
+  helm template ./chart | stowage plan live.json - -n shop`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			in.paths = append(in.paths, paths...)
+			if len(in.paths) == 0 {
+				return errors.New("no input: name files or folders, or - for standard input, as in\n" +
+					"  stowage plan cluster.yaml manifests/")
+			}
+			cluster, err := in.load(cmd)
+			if err != nil {
+				return err
+			}
+			plan := cluster.Plan()
+			opts := reportOptions(cmd.OutOrStdout(), format)
+			opts.InputFlags = in.flags()
+			if err := report.Plan(cmd.OutOrStdout(), plan, opts); err != nil {
+				return fmt.Errorf("cannot write the plan: %w", err)
+			}
+			if !plan.Fits() {
+				return errNo
+			}
+			return nil
+		},
+	}
+	in.addFlags(cmd)
+	addFormatFlag(cmd, &format)
+	return cmd
+}
