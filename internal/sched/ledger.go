@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ type ledger struct {
 	accounts []account
 	// padded sums demand.padded by node.
 	padded []compute
-	gauges []gauge
+	gauges gauges
 
 	// changed lists the nodes touched by the latest changes, the last of which
 	// is number version. Rankings read it to catch up.
@@ -49,15 +50,9 @@ type account struct {
 	spans []span
 }
 
+// span may be wider than the values that it bounds.
 type span struct {
 	least, most int64
-	known       bool
-}
-
-// gauge is a rough view of a node, for upper bounds on its score: the share of
-// its CPU and memory in use, and the share that one unit of each is.
-type gauge struct {
-	load, unit [2]float32
 }
 
 func newLedger() ledger {
@@ -93,7 +88,8 @@ func (l *ledger) setNode(n *Node) {
 		for r := range l.accounts {
 			l.accounts[r].grow(words)
 		}
-		l.padded, l.gauges, l.versions = lengthen(l.padded, words*64), lengthen(l.gauges, words*64), lengthen(l.versions, words*64)
+		l.padded, l.versions = lengthen(l.padded, words*64), lengthen(l.versions, words*64)
+		l.gauges.grow(words)
 	}
 	var offered corev1.ResourceList
 	if n.Object != nil {
@@ -105,36 +101,32 @@ func (l *ledger) setNode(n *Node) {
 	for r := range l.accounts {
 		a := &l.accounts[r]
 		value := min(measure(a.name, offered[a.name]), vast)
-		a.free[n.id] += value - a.allocatable[n.id]
+		a.credit(n.id, value-a.allocatable[n.id])
 		a.allocatable[n.id] = value
-		a.spans[n.id>>6].known = false
 	}
-	for r := range l.gauges[n.id].unit {
-		l.gauges[n.id].unit[r] = 0
-		if whole := l.accounts[r].allocatable[n.id]; whole > 0 {
-			l.gauges[n.id].unit[r] = 1 / float32(whole)
-		}
-	}
+	l.gauges.calibrate(n.id, cpu, l.accounts[cpu].allocatable[n.id])
+	l.gauges.calibrate(n.id, memory, l.accounts[memory].allocatable[n.id])
 	l.touch(n.id)
 }
 
 // shift adds a demand to a node, or with sign -1 takes it away.
 func (l *ledger) shift(node int, d *demand, sign int64) {
 	for _, a := range d.amounts {
-		account := &l.accounts[a.resource]
-		account.free[node] -= sign * a.value
-		account.spans[node>>6].known = false
+		l.accounts[a.resource].credit(node, -sign*a.value)
 	}
 	l.padded[node][cpu] += sign * d.padded[cpu]
 	l.padded[node][memory] += sign * d.padded[memory]
 	l.touch(node)
 }
 
+func (a *account) credit(node int, value int64) {
+	free, span := a.free[node]+value, &a.spans[node>>6]
+	a.free[node], span.least, span.most = free, min(span.least, free), max(span.most, free)
+}
+
 func (l *ledger) touch(node int) {
-	g := &l.gauges[node]
-	for r := range g.load {
-		g.load[r] = min(1, float32(l.accounts[r].requested(node))*g.unit[r])
-	}
+	l.gauges.read(node, cpu, l.accounts[cpu].requested(node), l.padded[node][cpu])
+	l.gauges.read(node, memory, l.accounts[memory].requested(node), l.padded[node][memory])
 	// A ranking more than a cluster's worth of changes behind starts afresh anyway.
 	if keep := l.words * 64; len(l.changed) >= 4*keep {
 		l.changed = slices.Delete(l.changed, 0, len(l.changed)-keep)
@@ -146,20 +138,25 @@ func (l *ledger) touch(node int) {
 
 func (a *account) requested(node int) int64 { return a.allocatable[node] - a.free[node] }
 
-// lacking adds to into the nodes that have less than value free.
-func (a *account) lacking(value int64, into bitmap.Set) {
-	for at := range into {
-		span, free := &a.spans[at], (*[64]int64)(a.free[at<<6:])
-		if !span.known {
-			span.least, span.most, span.known = slices.Min(free[:]), slices.Max(free[:]), true
-		}
+// lacking adds to into the nodes that have less than value free. It gives the
+// number of spans that it had to look into.
+func (a *account) lacking(value int64, into bitmap.Set) (opened int) {
+	for at, span := range a.spans[:len(into)] {
 		switch {
+		case span.least >= value:
 		case span.most < value:
-			into[at] = ^uint64(0)
-		case span.least < value:
-			into[at] |= under(free, value)
+			into[at] = math.MaxUint64
+		default:
+			free := (*[64]int64)(a.free[at<<6:])
+			word := under(free, value)
+			if word == 0 || word == math.MaxUint64 {
+				a.spans[at].least, a.spans[at].most = slices.Min(free[:]), slices.Max(free[:])
+			}
+			into[at] |= word
+			opened++
 		}
 	}
+	return opened
 }
 
 // tooSmall adds to into the nodes that would lack value even if empty.

@@ -21,14 +21,18 @@ type ranking struct {
 
 	// version is the ledger's when the table was last right.
 	version int
-	// saved is what a table would have saved since then, in nodes scored.
+	// saved is the cost of the scans since then.
 	saved   int
 	lacking bitmap.Set
 	scores  bitmap.Column
 }
 
-// scanDiscount is how many nodes a pruned scan passes in the time that scoring one takes.
-const scanDiscount = 8
+// The relative cost of each piece of work, which decides when a table pays.
+const (
+	costOfEstimate = 1
+	costOfUpdate   = 5
+	costOfSpan     = 8
+)
 
 func (s *Scheduler) rankingFor(d *demand, profile *Profile) *ranking {
 	for _, r := range d.rankings {
@@ -56,7 +60,7 @@ func (r *ranking) refresh(l *ledger) {
 	if len(r.lacking) != l.words || behind > len(l.changed) {
 		behind = nodes
 	}
-	if r.saved += nodes / scanDiscount; r.saved < min(behind, nodes) {
+	if r.saved+l.words*costOfEstimate < min(behind, nodes)*costOfUpdate {
 		return
 	}
 	if behind >= nodes {
@@ -94,7 +98,7 @@ func (r *ranking) unfit(l *ledger, sets *bitmap.Arena) bitmap.Set {
 	}
 	unfit := sets.Empty()
 	for _, a := range r.needs {
-		l.accounts[a.resource].lacking(a.value, unfit)
+		r.saved += costOfSpan * l.accounts[a.resource].lacking(a.value, unfit)
 	}
 	return unfit
 }
@@ -112,19 +116,22 @@ func (r *ranking) best(l *ledger, t *turn, nodes bitmap.Sparse, floor int64) (no
 	return top.From(t.start), score, true
 }
 
+// scan passes over most nodes by the block, and most of the rest on an estimate.
 func (r *ranking) scan(l *ledger, t *turn, nodes bitmap.Sparse, floor int64) (best int, score int64, ok bool) {
-	needCPU, needMemory := float32(r.demand.real[cpu]), float32(r.demand.real[memory])
-	limit := r.loadLimit(floor)
+	estimate, limit, looked := r.estimator(), r.loadLimit(floor), len(nodes)
 	for _, chunk := range nodes {
-		gauges := (*[64]gauge)(l.gauges[chunk.At<<6:])
-		for word := chunk.Bits; word != 0; word &= word - 1 {
+		gauges, block, word := (*[64]gauge)(l.gauges.nodes[chunk.At<<6:]), &l.gauges.blocks[chunk.At], chunk.Bits
+		if r.bounded {
+			word &= block.within(limit, &estimate.real)
+		}
+		for ; word != 0; word &= word - 1 {
 			i := bits.TrailingZeros64(word) & 63
-			g := &gauges[i]
-			if g.load[cpu]+needCPU*g.unit[cpu] > limit || g.load[memory]+needMemory*g.unit[memory] > limit {
+			if looked++; r.plain && estimate.atMost(&gauges[i]) < floor {
 				continue
 			}
 			node := chunk.At<<6 + i
 			total := r.total(l, node)
+			looked += costOfUpdate
 			if total < floor || ok && total == score && !t.precedes(node, best) {
 				continue
 			}
@@ -133,8 +140,11 @@ func (r *ranking) scan(l *ledger, t *turn, nodes bitmap.Sparse, floor int64) (be
 			if node >= t.start {
 				floor++
 			}
-			limit = r.loadLimit(floor)
+			if limit = r.loadLimit(floor); r.bounded {
+				word &= block.within(limit, &estimate.real) | 1<<i
+			}
 		}
 	}
+	r.saved += looked * costOfEstimate
 	return best, score, ok
 }

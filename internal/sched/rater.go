@@ -24,7 +24,8 @@ type rater struct {
 	balances bool
 	// filtered means that a node without room is never scored.
 	filtered bool
-	bounded  bool
+	// bounded means that loadLimit holds.
+	bounded bool
 }
 
 type weightedResource struct {
@@ -61,15 +62,11 @@ func (s *Scheduler) newRater(d *demand, p *Profile) rater {
 	return r
 }
 
-// loadLimit gives the share of CPU or memory in use above which a node cannot
-// reach score. With shares a and b, LeastAllocated gives at most 100-50(a+b)
-// and BalancedAllocation at most 100-50|a-b|: together 200-100*max(a,b).
+// loadLimit gives the percentage of CPU or memory in use above which a node
+// cannot reach score. With percentages a and b, LeastAllocated gives at most
+// 100-(a+b)/2 and BalancedAllocation at most 100-|a-b|/2: together 200-max(a,b).
 func (r *rater) loadLimit(score int64) float32 {
-	if !r.bounded {
-		return math.MaxFloat32
-	}
-	const roundingAllowance = 1e-5
-	return 2 - float32(score)/float32(maxScore*r.profile.Weights[NodeResourcesFit]) + roundingAllowance
+	return 2*maxScore - float32(score)/float32(r.profile.Weights[NodeResourcesFit]) + allowance
 }
 
 // ceiling is the highest total there can be.
