@@ -222,3 +222,6 @@ func (t *tally) total() resource.Quantity {
 	}
 	return total
 }
+
+// HasQuota reports whether anything in the namespace is counted at all.
+func (s *Server) HasQuota(namespace string) bool { return len(s.policy(namespace).quotas) > 0 }

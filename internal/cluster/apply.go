@@ -171,7 +171,7 @@ func (c *Cluster) create(o object.Object) (refusal string) {
 		}
 		o.Value = claim
 	}
-	if o.Value.GetNamespace() != "" {
+	if c.api.HasQuota(o.Value.GetNamespace()) {
 		usage := admit.ObjectUsage(o.Value)
 		if refusal := c.api.Charge(&usage); refusal != nil {
 			return refusal.For(o.Value.GetName())

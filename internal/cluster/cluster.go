@@ -43,6 +43,8 @@ type Cluster struct {
 	entries map[object.Ref]*entry
 	order   []*entry
 	nodes   map[string]*Node
+	// byEngineID spares the placing loop a look-up by name.
+	byEngineID []*Node
 	// pods is indexed by ID, and keeps the deleted ones. named has those whose name somebody chose.
 	pods  []*Pod
 	named map[object.Ref]*Pod

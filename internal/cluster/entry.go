@@ -19,8 +19,6 @@ type entry struct {
 	object.Object
 	ref     object.Ref
 	deleted bool
-	// usage is nil for a cluster-scoped object.
-	usage *admit.Usage
 }
 
 // Object gives a stored object other than a pod.
@@ -52,7 +50,7 @@ func (c *Cluster) store(o object.Object) {
 		push(c, &c.order, e)
 	}
 	old := e.Value
-	c.recharge(e, o.Value)
+	c.recharge(ref.Namespace, old, o.Value)
 	set(c, &e.Object, o)
 	c.announce(e, old, o.Value)
 }
@@ -64,24 +62,26 @@ func (c *Cluster) deleteEntry(e *entry) {
 	}
 	put(c, c.entries, e.ref, nil)
 	set(c, &e.deleted, true)
-	c.recharge(e, nil)
+	c.recharge(e.ref.Namespace, e.Value, nil)
 	c.agenda.refunded = true
 	c.announce(e, e.Value, nil)
 }
 
-// recharge makes the quotas count v in place of what the entry held.
-func (c *Cluster) recharge(e *entry, v object.Value) {
-	if old := e.usage; old != nil {
-		c.api.Release(old)
-		c.onUndo(func() { c.api.Count(old) })
+// recharge makes the quotas count now in place of old. Either may be nil.
+func (c *Cluster) recharge(namespace string, old, now object.Value) {
+	if !c.api.HasQuota(namespace) {
+		return
 	}
-	var usage *admit.Usage
-	if v != nil && e.ref.Namespace != "" {
-		usage = new(admit.ObjectUsage(v))
-		c.api.Count(usage)
-		c.onUndo(func() { c.api.Release(usage) })
+	if old != nil {
+		usage := admit.ObjectUsage(old)
+		c.api.Release(&usage)
+		c.onUndo(func() { c.api.Count(&usage) })
 	}
-	set(c, &e.usage, usage)
+	if now != nil {
+		usage := admit.ObjectUsage(now)
+		c.api.Count(&usage)
+		c.onUndo(func() { c.api.Release(&usage) })
+	}
 }
 
 // announce tells whoever watches the kind that old has become now. One of the two may be nil.
@@ -160,7 +160,7 @@ func (c *Cluster) setPolicy(old, now object.Value) {
 func (c *Cluster) usages(namespace string) iter.Seq[*admit.Usage] {
 	return func(yield func(*admit.Usage) bool) {
 		for _, e := range c.order {
-			if e.usage != nil && e.ref.Namespace == namespace && !yield(e.usage) {
+			if !e.deleted && e.ref.Namespace == namespace && !yield(new(admit.ObjectUsage(e.Value))) {
 				return
 			}
 		}

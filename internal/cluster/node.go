@@ -56,6 +56,11 @@ func (c *Cluster) setNode(e *entry, now *corev1.Node) {
 	var old *corev1.Node
 	if n == nil {
 		n = &Node{engine: c.sched.AddNode(now), entry: e}
+		if id := n.engine.ID(); id < len(c.byEngineID) {
+			set(c, &c.byEngineID, slices.Concat(c.byEngineID[:id], []*Node{n}))
+		} else {
+			push(c, &c.byEngineID, n)
+		}
 	} else {
 		old = n.Object()
 		for _, p := range c.podsOn(n) {

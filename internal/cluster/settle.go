@@ -98,7 +98,7 @@ func (c *Cluster) schedule(p *Pod) {
 		return
 	}
 	c.watchTurn(p)
-	node := c.nodes[n.Object.Name]
+	node := c.byEngineID[n.ID()]
 	c.displace(p, node, victims)
 	c.bindWaitingClaims(p, node)
 	c.run(p, node)

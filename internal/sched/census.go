@@ -1,12 +1,8 @@
 package sched
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"stowage/internal/sched/bitmap"
 )
 
 // census knows where the bound pods are that any rule asks about. Pods that no
@@ -26,7 +22,12 @@ type census struct {
 
 	terms    map[termKey]*term
 	holdings map[holdingName][]*holding
-	tallies  []*tally
+
+	tallies []*tally
+	// spare are dropped tallies, whose memory is still in the processor's cache.
+	spare []*tally
+	// sweepAt is the number of tallies at which the idle ones are dropped.
+	sweepAt int
 }
 
 type label struct{ key, value string }
@@ -142,82 +143,5 @@ func (id *identity) count(node int, arrives bool) {
 		for _, t := range g.tallies {
 			t.count(id, node, arrives)
 		}
-	}
-}
-
-// tally gives each node the number of a group's pods in its domain.
-type tally struct {
-	group    *group
-	topology *topology
-	// scope is set for spreading, which counts only on some nodes and leaves
-	// out pods that are terminating.
-	scope  *scope
-	counts bitmap.Column
-	total  int64
-}
-
-func (c *census) tally(g *group, by *topology, within *scope) *tally {
-	for _, t := range g.tallies {
-		if t.topology == by && t.scope == within {
-			return t
-		}
-	}
-	t := &tally{group: g, topology: by, scope: within, counts: bitmap.NewColumn(len(by.labelled))}
-	for _, id := range g.members {
-		for _, p := range id.pods {
-			t.count(id, p.node.id, true)
-		}
-	}
-	g.tallies, c.tallies = append(g.tallies, t), append(c.tallies, t)
-	return t
-}
-
-func (t *tally) includes(id *identity, node int) bool {
-	return t.topology.domainOf[node] >= 0 && (t.scope == nil || !id.terminating && t.scope.nodes.Has(node))
-}
-
-func (t *tally) count(id *identity, node int, arrives bool) {
-	if !t.includes(id, node) {
-		return
-	}
-	domain := t.topology.domains[t.topology.domainOf[node]]
-	if arrives {
-		t.total++
-		t.counts.Increment(domain)
-	} else {
-		t.total--
-		t.counts.Decrement(domain)
-	}
-}
-
-// near gives the pods counted in the node's domain, most important first.
-func (t *tally) near(node int) []*Pod {
-	var pods []*Pod
-	for _, id := range t.group.members {
-		for _, p := range id.pods {
-			if t.includes(id, p.node.id) && t.topology.domainOf[p.node.id] == t.topology.domainOf[node] {
-				pods = append(pods, p)
-			}
-		}
-	}
-	slices.SortFunc(pods, moreImportant)
-	return slices.Compact(pods)
-}
-
-func (c *census) dropTallies(outdated func(*tally) bool) {
-	c.tallies = slices.DeleteFunc(c.tallies, func(t *tally) bool {
-		if !outdated(t) {
-			return false
-		}
-		t.group.tallies = slices.DeleteFunc(t.group.tallies, func(other *tally) bool { return other == t })
-		return true
-	})
-}
-
-// trim keeps the tallies to some tens of megabytes. Those still wanted are counted again.
-func (c *census) trim(words int) {
-	const budget = 1 << 20
-	if len(c.tallies)*words > budget {
-		c.dropTallies(func(*tally) bool { return true })
 	}
 }

@@ -23,8 +23,10 @@ type labelIndex struct {
 	eachNode, everywhere *topology
 
 	scopes map[scopeKey]*scope
-	added  map[*Profile]*affinityMatch
-	images *imageIndex
+	// unscoped has all the nodes.
+	unscoped *scope
+	added    map[*Profile]*affinityMatch
+	images   *imageIndex
 }
 
 // topology divides nodes into domains by the value of one label.
@@ -59,7 +61,7 @@ func (s *Scheduler) labels() *labelIndex {
 	for _, n := range s.nodes {
 		x.present.Put(n.id, n.Object != nil)
 	}
-	x.count = x.present.Count()
+	x.count, x.unscoped = x.present.Count(), &scope{nodes: x.present}
 	x.everywhere = x.divide("", func(*corev1.Node) (string, bool) { return "", true })
 	x.eachNode = x.divide("", func(n *corev1.Node) (string, bool) { return n.Name, true })
 	s.labelIndex = x

@@ -71,6 +71,9 @@ type Node struct {
 	mounts int
 }
 
+// ID numbers the nodes from 0. A number is used again only after its node has left.
+func (n *Node) ID() int { return n.id }
+
 // Pods gives the pods bound to the node, most important first. The slice is
 // valid until the next Bind or Unbind.
 func (n *Node) Pods() []*Pod { return n.pods }
@@ -193,7 +196,7 @@ type turn struct {
 }
 
 func (s *Scheduler) open(p *Pod) *turn {
-	s.census.trim(s.ledger.words)
+	s.census.sweep()
 	t := &s.turn
 	t.pod, t.class, t.profile = p, p.Class, p.Class.profile
 	t.refusal, t.checks, t.ranking, t.start = "", t.checks[:0], nil, 0

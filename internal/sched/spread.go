@@ -39,6 +39,23 @@ type constraint struct {
 	// self is 1 if the pod meets its own selector.
 	self  int64
 	scope scopeKey
+
+	// by is the topology of key in the label index of the last turn, and within the scope.
+	index  *labelIndex
+	by     *topology
+	within *scope
+}
+
+// locate finds a constraint's topology and scope, which replicas share.
+func (s *Scheduler) locate(c *constraint, pin *Node) (*topology, *scope) {
+	x := s.labels()
+	if pin != nil || c.scope.tolerance != nil {
+		return x.topology(c.key), s.scope(c.scope, pin)
+	}
+	if c.index != x {
+		c.index, c.by, c.within = x, x.topology(c.key), s.scope(c.scope, nil)
+	}
+	return c.by, c.within
 }
 
 // scope is the nodes whose pods a constraint counts.
@@ -167,9 +184,10 @@ func (s *Scheduler) scope(key scopeKey, pin *Node) *scope {
 }
 
 func (s *Scheduler) checkSpread(t *turn) {
-	x := s.labels()
-	for _, c := range s.spreadingOf(t.class).hard {
-		by, within := x.topology(c.key), s.scope(c.scope, t.pod.Pin)
+	x, hard := s.labels(), s.spreadingOf(t.class).hard
+	for i := range hard {
+		c := &hard[i]
+		by, within := s.locate(c, t.pod.Pin)
 		if !by.whole {
 			unlabelled := t.sets.Copy(by.labelled)
 			unlabelled.Invert(x.present)
@@ -197,20 +215,21 @@ type crowding struct {
 func (s *Scheduler) crowdings(t *turn, list []crowding) ([]crowding, bitmap.Set) {
 	x, sp := s.labels(), s.spreadingOf(t.class)
 	scored, count := t.feasible, t.feasibleCount
-	for _, c := range sp.soft {
-		if by := x.topology(c.key); sp.strict && !by.whole {
+	for i := range sp.soft {
+		if by, _ := s.locate(&sp.soft[i], t.pod.Pin); sp.strict && !by.whole {
 			scored = t.sets.Copy(scored)
 			scored.Keep(by.labelled)
 			count = scored.Count()
 		}
 	}
-	for _, c := range sp.soft {
-		by, domains := x.topology(c.key), count
+	for i := range sp.soft {
+		c, domains := &sp.soft[i], count
+		by, within := s.locate(c, t.pod.Pin)
 		var tally *tally
 		if c.key == corev1.LabelHostname {
-			tally = s.census.tally(c.counted, x.eachNode, s.scope(scopeKey{}, nil))
+			tally = s.census.tally(c.counted, x.eachNode, x.unscoped)
 		} else {
-			tally = s.census.tally(c.counted, by, s.scope(c.scope, t.pod.Pin))
+			tally = s.census.tally(c.counted, by, within)
 			domains = by.spanned(scored)
 			// Nodes without the label pass for one more domain.
 			if !by.whole && scored.Shared(by.labelled) < count {

@@ -14,12 +14,20 @@ type Column struct {
 	planes []Set
 }
 
+// Clear sets every number to zero, and keeps the memory for later ones.
+func (c *Column) Clear() { c.planes = c.planes[:0] }
+
 // NewColumn gives a column of zeros, for sets that are words long.
 func NewColumn(words int) Column { return Column{words: words} }
 
 func (c *Column) widen(digits int) {
-	for len(c.planes) < digits {
-		c.planes = append(c.planes, make(Set, c.words))
+	for k := len(c.planes); k < digits; k++ {
+		if k < cap(c.planes) && c.planes[:k+1][k] != nil {
+			c.planes = c.planes[:k+1]
+			clear(c.planes[k])
+		} else {
+			c.planes = append(c.planes, make(Set, c.words))
+		}
 	}
 }
 
@@ -70,7 +78,9 @@ func (c *Column) Add(nodes Set, amount int64) {
 
 func (c *Column) carry(k, at int, carry uint64) {
 	for ; carry != 0; k++ {
-		c.widen(k + 1)
+		if k >= len(c.planes) {
+			c.widen(k + 1)
+		}
 		word := &c.planes[k][at]
 		*word, carry = *word^carry, *word&carry
 	}

@@ -1,0 +1,106 @@
+package sched
+
+import (
+	"slices"
+
+	"stowage/internal/sched/bitmap"
+)
+
+// tally gives each node the number of a group's pods in its domain.
+type tally struct {
+	group    *group
+	topology *topology
+	// scope is set for spreading, which counts only on some nodes and leaves
+	// out pods that are terminating.
+	scope  *scope
+	counts bitmap.Column
+	total  int64
+	asked  bool
+}
+
+func (c *census) tally(g *group, by *topology, within *scope) *tally {
+	for _, t := range g.tallies {
+		if t.topology == by && t.scope == within {
+			t.asked = true
+			return t
+		}
+	}
+	t := c.newTally(len(by.labelled))
+	t.group, t.topology, t.scope, t.total, t.asked = g, by, within, 0, true
+	for _, id := range g.members {
+		for _, p := range id.pods {
+			t.count(id, p.node.id, true)
+		}
+	}
+	g.tallies, c.tallies = append(g.tallies, t), append(c.tallies, t)
+	return t
+}
+
+func (c *census) newTally(words int) *tally {
+	for len(c.spare) > 0 {
+		t := c.spare[len(c.spare)-1]
+		if c.spare = c.spare[:len(c.spare)-1]; len(t.topology.labelled) == words {
+			t.counts.Clear()
+			return t
+		}
+	}
+	return &tally{counts: bitmap.NewColumn(words)}
+}
+
+func (t *tally) includes(id *identity, node int) bool {
+	return t.topology.domainOf[node] >= 0 && (t.scope == nil || !id.terminating && t.scope.nodes.Has(node))
+}
+
+func (t *tally) count(id *identity, node int, arrives bool) {
+	if !t.includes(id, node) {
+		return
+	}
+	domain := t.topology.domains[t.topology.domainOf[node]]
+	if arrives {
+		t.total++
+		t.counts.Increment(domain)
+	} else {
+		t.total--
+		t.counts.Decrement(domain)
+	}
+}
+
+// near gives the pods counted in the node's domain, most important first.
+func (t *tally) near(node int) []*Pod {
+	var pods []*Pod
+	for _, id := range t.group.members {
+		for _, p := range id.pods {
+			if t.includes(id, p.node.id) && t.topology.domainOf[p.node.id] == t.topology.domainOf[node] {
+				pods = append(pods, p)
+			}
+		}
+	}
+	slices.SortFunc(pods, moreImportant)
+	return slices.Compact(pods)
+}
+
+func (c *census) dropTallies(outdated func(*tally) bool) {
+	c.tallies = slices.DeleteFunc(c.tallies, func(t *tally) bool {
+		if !outdated(t) {
+			return false
+		}
+		t.group.tallies = slices.DeleteFunc(t.group.tallies, func(other *tally) bool { return other == t })
+		c.spare = append(c.spare, t)
+		return true
+	})
+}
+
+// sweep drops the small tallies that no pod has asked for since the last sweep.
+// They are quick to count again, and a workload's replicas mostly come together.
+func (c *census) sweep() {
+	const batch, small = 64, 1024
+	if len(c.tallies) < c.sweepAt {
+		return
+	}
+	c.dropTallies(func(t *tally) bool {
+		idle := !t.asked
+		t.asked = false
+		return idle && t.total < small
+	})
+	c.sweepAt = len(c.tallies) + len(c.tallies)/4 + batch
+}
