@@ -8,6 +8,7 @@ import (
 	"stowage/internal/cluster"
 	"stowage/internal/finding"
 	"stowage/internal/object"
+	"stowage/internal/schedconfig"
 )
 
 // Plan says where every pod is now. The result shares maps and slices with the
@@ -71,9 +72,18 @@ func podOf(state *cluster.Cluster, p *cluster.Pod, owner string) Pod {
 	return pod
 }
 
+func (c *Cluster) usesProfile(name string) bool {
+	for p := range c.state.Pods() {
+		if p.Template.Class.Profile().Name == name {
+			return true
+		}
+	}
+	return false
+}
+
 // findings gives all the findings, gravest first and then in the order of the input.
 func (c *Cluster) findings() []Finding {
-	all := slices.Concat(c.notes, c.state.Findings())
+	all := slices.Concat(c.notes, c.state.Findings(), schedconfig.Unused(c.schedulers, c.usesProfile))
 	gravity := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(all, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity)),

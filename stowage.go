@@ -16,7 +16,7 @@ import (
 	"stowage/internal/cluster"
 	"stowage/internal/finding"
 	"stowage/internal/object"
-	"stowage/internal/sched"
+	"stowage/internal/schedconfig"
 	"stowage/internal/source"
 )
 
@@ -41,6 +41,8 @@ type Cluster struct {
 	steps   []takenStep
 	// notes are the findings of reading.
 	notes []finding.Finding
+	// schedulers are the configurations that the profiles come from.
+	schedulers []object.SchedulerConfig
 }
 
 // Load reads the input, applies it and lets the cluster settle. Objects that
@@ -50,8 +52,12 @@ func Load(ctx context.Context, in Input) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{input: in, notes: notes}
-	c.options = cluster.Options{Profiles: []*sched.Profile{sched.DefaultProfile()}, Seed: in.Seed}
+	profiles, doubts, err := schedconfig.Profiles(set.SchedulerConfigs)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{input: in, notes: append(notes, doubts...), schedulers: set.SchedulerConfigs}
+	c.options = cluster.Options{Profiles: profiles, Seed: in.Seed}
 	if c.objects, err = objectsOf(set); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,14 @@ const (
 	ForeignScheduler Rule = "foreign-scheduler"
 )
 
+// Found in a scheduler's configuration.
+const (
+	UnknownPlugin     Rule = "unknown-plugin"
+	SchedulerExtender Rule = "scheduler-extender"
+	SchedulerSetting  Rule = "scheduler-setting"
+	UnusedProfile     Rule = "unused-profile"
+)
+
 // Legal, but almost surely a mistake.
 const (
 	NoRequests       Rule = "no-requests"

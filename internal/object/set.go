@@ -1,6 +1,10 @@
 package object
 
-import schedulerv1 "k8s.io/kube-scheduler/config/v1"
+import (
+	"strings"
+
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
+)
 
 // Set is everything read from the input, in input order.
 type Set struct {
@@ -9,8 +13,21 @@ type Set struct {
 	SchedulerConfigs []SchedulerConfig
 }
 
-// SchedulerConfig is a KubeSchedulerConfiguration, as written.
+// SchedulerConfig is a KubeSchedulerConfiguration, as written. The args of
+// kube-scheduler's own plugins are decoded into their Object.
 type SchedulerConfig struct {
 	Config *schedulerv1.KubeSchedulerConfiguration
 	Origin Origin
+	// Fields has the place of each field, by a path such as "profiles[0].plugins".
+	Fields map[string]Origin
+}
+
+// At gives the place of a field, or of the nearest one around it that is written.
+func (c SchedulerConfig) At(path string) Origin {
+	for ; path != ""; path = path[:max(0, strings.LastIndexAny(path, ".["))] {
+		if at, ok := c.Fields[path]; ok {
+			return at
+		}
+	}
+	return c.Origin
 }

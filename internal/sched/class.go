@@ -79,6 +79,9 @@ func (s *Scheduler) Relabel(c *Class, labels map[string]string) *Class {
 	return &relabelled
 }
 
+// Profile gives the profile that places the class.
+func (c *Class) Profile() *Profile { return c.profile }
+
 // Serves reports whether a profile has this schedulerName.
 func (s *Scheduler) Serves(schedulerName string) bool { return s.profileNamed(schedulerName) != nil }
 

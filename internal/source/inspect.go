@@ -43,6 +43,8 @@ type inspection struct {
 
 	unknown []unknownField
 	pools   []object.Origin
+	// places, unless nil, is told where each path is written.
+	places map[string]object.Origin
 }
 
 type scope struct {
@@ -79,6 +81,9 @@ func (in *inspection) value(t reflect.Type, path string, at object.Origin) error
 	if t == reflect.TypeFor[object.Pool]() {
 		in.pools = append(in.pools, at)
 	}
+	if in.places != nil {
+		in.places[path] = at
+	}
 	next := in.dec.PeekKind()
 	if !reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		switch {
@@ -91,6 +96,9 @@ func (in *inspection) value(t reflect.Type, path string, at object.Origin) error
 	text, err := in.dec.ReadValue()
 	if err != nil {
 		return at.Errorf("%w", err)
+	}
+	if in.places != nil {
+		in.places[path] = object.Origin{File: at.File, Line: in.here().Line - countLines(text)}
 	}
 	if problem := mismatch(text, t); problem != "" {
 		return at.Errorf("%s: %s", printable(path), problem)

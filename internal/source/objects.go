@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	schedulerv1 "k8s.io/kube-scheduler/config/v1"
 
 	"stowage/internal/finding"
 	"stowage/internal/object"
@@ -34,6 +33,8 @@ func (w *worker) readObject(text []byte, h head, at object.Origin) error {
 		return w.readCluster(text, at)
 	case h.typeMeta == schedulerConfigType:
 		return w.readSchedulerConfig(text, at)
+	case h.kind == schedulerConfigType.kind:
+		return at.Errorf("kube-scheduler 1.34 does not read %s; write apiVersion: %s", quoted(h.apiVersion), schedulerConfigType.apiVersion)
 	case strings.EqualFold(group, "stowage"):
 		return at.Errorf("stowage has no kind %s in %s; write apiVersion: %s and kind: %s",
 			quoted(h.kind), quoted(h.apiVersion), clusterType.apiVersion, clusterType.kind)
@@ -123,19 +124,6 @@ func (w *worker) readCluster(text []byte, at object.Origin) error {
 		written.Spec.Pools[i].Origin = found.pools[i]
 	}
 	w.out.Clusters = append(w.out.Clusters, object.Cluster{Name: written.Metadata.Name, Spec: written.Spec, Origin: at})
-	return nil
-}
-
-func (w *worker) readSchedulerConfig(text []byte, at object.Origin) error {
-	config := new(schedulerv1.KubeSchedulerConfiguration)
-	unknown, err := w.decode(text, false, at, config)
-	if err != nil {
-		return err
-	}
-	for _, field := range unknown {
-		w.report(field.finding(object.Ref{}))
-	}
-	w.out.SchedulerConfigs = append(w.out.SchedulerConfigs, object.SchedulerConfig{Config: config, Origin: at})
 	return nil
 }
 

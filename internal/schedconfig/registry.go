@@ -1,0 +1,83 @@
+package schedconfig
+
+import (
+	"slices"
+
+	schedulerv1 "k8s.io/kube-scheduler/config/v1"
+)
+
+// point is an extension point of the scheduling framework, by its field under plugins.
+type point string
+
+const (
+	preEnqueue point = "preEnqueue"
+	queueSort  point = "queueSort"
+	preFilter  point = "preFilter"
+	filter     point = "filter"
+	postFilter point = "postFilter"
+	preScore   point = "preScore"
+	score      point = "score"
+	reserve    point = "reserve"
+	permit     point = "permit"
+	preBind    point = "preBind"
+	bind       point = "bind"
+	postBind   point = "postBind"
+)
+
+// switches are the plugins that a profile enables and disables at one point.
+type switches struct {
+	point point
+	schedulerv1.PluginSet
+}
+
+func switchesOf(p *schedulerv1.Plugins) []switches {
+	return []switches{
+		{preEnqueue, p.PreEnqueue}, {queueSort, p.QueueSort}, {preFilter, p.PreFilter}, {filter, p.Filter},
+		{postFilter, p.PostFilter}, {preScore, p.PreScore}, {score, p.Score}, {reserve, p.Reserve},
+		{permit, p.Permit}, {preBind, p.PreBind}, {bind, p.Bind}, {postBind, p.PostBind},
+	}
+}
+
+// builtin is a plugin that kube-scheduler is built with.
+type builtin struct {
+	name   string
+	points []point
+	// needs are the points whose state it cannot do without. It works out that of the others again.
+	needs []point
+}
+
+// builtins are in their default order. All are on by default.
+var builtins = []builtin{
+	{"SchedulingGates", []point{preEnqueue}, nil},
+	{"PrioritySort", []point{queueSort}, nil},
+	{"NodeUnschedulable", []point{filter}, nil},
+	{"NodeName", []point{filter}, nil},
+	{"TaintToleration", []point{filter, preScore, score}, []point{preScore}},
+	{"NodeAffinity", []point{preFilter, filter, preScore, score}, nil},
+	{"NodePorts", []point{preFilter, filter}, []point{preFilter}},
+	{"NodeResourcesFit", []point{preFilter, filter, preScore, score}, []point{preFilter}},
+	{"VolumeRestrictions", []point{preFilter, filter}, []point{preFilter}},
+	{"NodeVolumeLimits", []point{preFilter, filter}, nil},
+	{"VolumeBinding", []point{preFilter, filter, preScore, score, reserve, preBind}, []point{preFilter}},
+	{"VolumeZone", []point{preFilter, filter}, nil},
+	{"PodTopologySpread", []point{preFilter, filter, preScore, score}, []point{preFilter, preScore}},
+	{"InterPodAffinity", []point{preFilter, filter, preScore, score}, []point{preFilter, preScore}},
+	{"DynamicResources", []point{preEnqueue, preFilter, filter, postFilter, reserve, preBind}, []point{preFilter}},
+	{"DefaultPreemption", []point{preEnqueue, postFilter}, nil},
+	{"NodeResourcesBalancedAllocation", []point{preScore, score}, nil},
+	{"ImageLocality", []point{score}, nil},
+	{"DefaultBinder", []point{bind}, nil},
+}
+
+// retired are the plugins that NodeVolumeLimits has replaced.
+var retired = []string{"AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits"}
+
+func builtinNamed(name string) (builtin, bool) {
+	i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name })
+	if i < 0 {
+		return builtin{}, false
+	}
+	return builtins[i], true
+}
+
+func (b builtin) extends(p point) bool { return slices.Contains(b.points, p) }
