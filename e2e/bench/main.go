@@ -1,0 +1,153 @@
+//go:build e2e
+
+// Command bench times stowage on seeded clusters, checks its plans, and times
+// the real kube-scheduler on the same ones. Run it through scripts/bench.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"stowage/internal/object"
+	"stowage/internal/source"
+)
+
+const podsPerNode = 30
+
+// raced are the cases that kube-scheduler gets too; it takes minutes over each.
+var raced = []string{"mixed/1000", "mixed/5000", "unique/1000", "preempt/1000"}
+
+func main() {
+	window := flag.Duration("window", 3*time.Minute, "how long kube-scheduler gets for each case; 0 leaves it out")
+	seed := flag.Uint64("seed", 1, "seed of the clusters")
+	read := flag.String("read", "", "internal: only read this file")
+	output := flag.String("run-to", "", "internal: run the arguments with their output in this file")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: scripts/bench [flags] [SHAPE/NODES | FILE.json]...")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	switch {
+	case *read != "":
+		_, _, err = source.Read(ctx, []string{*read}, source.Options{})
+	case *output != "":
+		err = runTo(ctx, *output, flag.Args())
+	default:
+		err = benchmark(ctx, flag.Args(), *seed, *window)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func benchmark(ctx context.Context, cases []string, seed uint64, window time.Duration) error {
+	dir, err := os.MkdirTemp("", "stowage-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "stowage")
+	if text, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/stowage").CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, text)
+	}
+	toRace := cases
+	if len(cases) == 0 {
+		toRace = raced
+		for _, shape := range []string{"mixed", "unique", "preempt", "mixed-crowded", "unique-crowded"} {
+			cases = append(cases, shape+"/500", shape+"/1000", shape+"/5000")
+		}
+	}
+
+	fmt.Println("| Case | Pods | Pending | Time | Pods/s | Peak | Floor | Time / floor | Against kube-scheduler |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|---|")
+	for _, name := range cases {
+		input := name
+		if filepath.Ext(name) == "" {
+			input = filepath.Join(dir, "cluster.json")
+			if err := writeCase(input, name, seed); err != nil {
+				return err
+			}
+		}
+		caseWindow := window
+		if !slices.Contains(toRace, name) {
+			caseWindow = 0
+		}
+		if err := printRow(ctx, name, binary, input, caseWindow); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func writeCase(path, name string, seed uint64) error {
+	shape, size, _ := strings.Cut(name, "/")
+	nodes, err := strconv.Atoi(size)
+	if shapes[shape] == nil || err != nil || nodes < 1 {
+		return fmt.Errorf("%q is not a case: write one like mixed/1000", name)
+	}
+	list := struct {
+		APIVersion string         `json:"apiVersion"`
+		Kind       string         `json:"kind"`
+		Items      []object.Value `json:"items"`
+	}{"v1", "List", generate(shapes[shape], nodes, nodes*podsPerNode, seed)}
+	text, err := json.Marshal(list, jsonv1.DefaultOptionsV1(), json.OmitZeroStructFields(true))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
+func printRow(ctx context.Context, name, binary, input string, window time.Duration) error {
+	set, _, err := source.Read(ctx, []string{input}, source.Options{})
+	if err != nil {
+		return err
+	}
+	m, err := measure(ctx, binary, input, set.Objects)
+	if err != nil {
+		return err
+	}
+	against := ""
+	if window > 0 {
+		if against, err = compare(ctx, set.Objects, m, window); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Printf("| %s | %d | %d | %.2f s | %.0f | %d MiB | %.2f s | %.1f | %s |\n", name, m.summary.Pods, m.summary.Pending,
+		m.elapsed.Seconds(), float64(m.summary.Pods)/m.elapsed.Seconds(), m.peakMiB, m.floor.Seconds(), m.elapsed.Seconds()/m.floor.Seconds(), against)
+	return err
+}
+
+func compare(ctx context.Context, objects []object.Object, m measurement, window time.Duration) (string, error) {
+	preempting := m.summary.Preempted > 0
+	r, err := race(ctx, objects, window, preempting)
+	if err != nil {
+		return "", err
+	}
+	theirs := r.spent.Seconds() / float64(r.decided)
+	if !preempting {
+		return fmt.Sprintf("**%.0f times** its %.0f pods/s (first %d pods)", theirs*float64(m.summary.Pods)/m.elapsed.Seconds(), 1/theirs, r.decided), nil
+	}
+	alone, err := timePreemptions(ctx, objects)
+	if err != nil {
+		return "", err
+	}
+	urgent := float64(m.summary.Nodes / 2)
+	return fmt.Sprintf("**%.0f times**: %.0f µs a preemption against its %.1f ms (%.0f times with reading and writing)",
+		theirs*urgent/alone.Seconds(), alone.Seconds()/urgent*1e6, theirs*1e3, theirs*urgent/m.elapsed.Seconds()), nil
+}
