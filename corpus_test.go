@@ -1,0 +1,117 @@
+package stowage_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"stowage"
+)
+
+// The corpus is files that other people wrote, with figures counted without stowage.
+const corpus = "../shared/corpus"
+
+// planCorpus plans files of the corpus on so many nodes of 8 cores, or on their own nodes if that is 0.
+func planCorpus(t *testing.T, nodes int, paths ...string) *stowage.Plan {
+	t.Helper()
+	if _, err := os.Stat(corpus); err != nil {
+		t.Skip("no corpus:", err)
+	}
+	var in stowage.Input
+	if nodes > 0 {
+		in.Paths = []string{"-"}
+		in.Stdin = strings.NewReader(fmt.Sprintf(`{apiVersion: stowage/v1, kind: Cluster, metadata: {name: test},
+			spec: {zones: [a, b, c], pools: [{name: general, count: %d, capacity: {cpu: 8, memory: 32Gi}}]}}`, nodes))
+	}
+	for _, path := range paths {
+		in.Paths = append(in.Paths, filepath.Join(corpus, path))
+	}
+	cluster, err := stowage.Load(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cluster.Plan()
+}
+
+// figures sums up a plan: its pods by status, and the requests of those that run or wait.
+func figures(plan *stowage.Plan) string {
+	var cpu, memory resource.Quantity
+	count := map[stowage.Status]int{}
+	for _, pod := range plan.Pods {
+		if count[pod.Status]++; pod.Status == stowage.Running || pod.Status == stowage.Pending {
+			cpu.Add(pod.Requests[corev1.ResourceCPU])
+			memory.Add(pod.Requests[corev1.ResourceMemory])
+		}
+	}
+	text := ""
+	for _, status := range []stowage.Status{stowage.Running, stowage.Pending, stowage.Gated, stowage.Rejected, stowage.Succeeded, stowage.Failed} {
+		if count[status] > 0 {
+			text += fmt.Sprintf("%d %s, ", count[status], status)
+		}
+	}
+	return fmt.Sprintf("%s%dm / %.0fMi", text, cpu.MilliValue(), memory.AsApproximateFloat64()/(1<<20))
+}
+
+func TestCorpusFigures(t *testing.T) {
+	for _, test := range []struct {
+		path  string
+		nodes int
+		want  string
+	}{
+		{"apps/online-boutique", 3, "12 Running, 1570m / 1368Mi"},
+		{"apps/argo-cd-ha", 3, "14 Running, 0m / 0Mi"},
+		{"apps/argo-cd-ha", 2, "12 Running, 2 Pending, 0m / 0Mi"},
+		{"apps/ingress-nginx/aws", 3, "3 Running, 100m / 90Mi"},
+		{"apps/ingress-nginx/kind", 3, "3 Running, 100m / 90Mi"},
+		{"dumps/kubectl-get-minikube", 0, "18 Running, 1 Pending, 2 Succeeded, 4 Failed, 1375m / 510Mi"},
+	} {
+		t.Run(test.path, func(t *testing.T) {
+			if got := figures(planCorpus(t, test.nodes, test.path)); got != test.want {
+				t.Errorf("got %s, want %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestCorpusWebsiteExamples(t *testing.T) {
+	for _, test := range []struct {
+		files string
+		nodes int
+		want  string
+	}{
+		{"quota-mem-cpu quota-mem-cpu-pod quota-mem-cpu-pod-2", 1, "1 Running, 1 Rejected, 400m / 600Mi"},
+		{"quota-pod quota-pod-deployment", 1, "2 Running, 1 Rejected, 0m / 0Mi"},
+		{"memory-defaults memory-defaults-pod memory-defaults-pod-2", 1, "2 Running, 0m / 1280Mi"},
+		{"two-constraints", 3, "1 Pending, 0m / 0Mi"},
+		{"one-constraint-with-nodeaffinity", 3, "1 Pending, 0m / 0Mi"},
+		{"pod-with-pod-affinity", 3, "1 Pending, 0m / 0Mi"},
+		{"pod-with-toleration", 1, "1 Running, 0m / 0Mi"},
+		{"pod-with-scheduling-gates", 1, "1 Gated, 0m / 0Mi"},
+		{"cpu-request-limit-2", 3, "1 Pending, 100000m / 0Mi"},
+		{"extended-resource-pod", 3, "1 Pending, 0m / 0Mi"},
+		{"pod-level-resources", 1, "1 Running, 1000m / 100Mi"},
+		{"daemonset", 3, "3 Running, 300m / 600Mi"},
+		{"zookeeper", 3, "3 Running, 1500m / 3072Mi"},
+		{"zookeeper", 2, "2 Running, 1 Pending, 1500m / 3072Mi"},
+	} {
+		t.Run(test.files, func(t *testing.T) {
+			var paths []string
+			for name := range strings.FieldsSeq(test.files) {
+				for _, depth := range []string{"*", "*/*", "*/*/*"} {
+					found, _ := filepath.Glob(filepath.Join(corpus, "apps/kubernetes-website", depth, name+".yaml"))
+					for _, path := range found {
+						paths = append(paths, strings.TrimPrefix(path, corpus))
+					}
+				}
+			}
+			if got := figures(planCorpus(t, test.nodes, paths...)); got != test.want {
+				t.Errorf("got %s, want %s", got, test.want)
+			}
+		})
+	}
+}
