@@ -13,6 +13,7 @@ import (
 
 // Node is a node of the cluster.
 type Node struct {
+	name   string
 	engine *sched.Node
 	entry  *entry
 }
@@ -55,7 +56,7 @@ func (c *Cluster) setNode(e *entry, now *corev1.Node) {
 	n := c.nodes[e.ref.Name]
 	var old *corev1.Node
 	if n == nil {
-		n = &Node{engine: c.sched.AddNode(now), entry: e}
+		n = &Node{name: e.ref.Name, engine: c.sched.AddNode(now), entry: e}
 		if id := n.engine.ID(); id < len(c.byEngineID) {
 			set(c, &c.byEngineID, slices.Concat(c.byEngineID[:id], []*Node{n}))
 		} else {

@@ -111,14 +111,14 @@ func (c *Cluster) displace(p *Pod, n *Node, victims []*sched.Pod) {
 	var pods []*Pod
 	for _, victim := range victims {
 		pods = append(pods, c.PodOf(victim))
-		c.remove(c.PodOf(victim), Preempted, "Preempted by pod "+p.Namespace()+"/"+p.Name+" on node "+n.Object().Name)
+		c.remove(c.PodOf(victim), Preempted, "Preempted by pod "+p.Namespace()+"/"+p.Name+" on node "+n.name)
 	}
 	slices.SortFunc(pods, func(a, b *Pod) int { return cmp.Compare(a.Namespace()+"/"+a.Name, b.Namespace()+"/"+b.Name) })
 	set(c, &p.Victims, pods)
 }
 
 func (c *Cluster) run(p *Pod, n *Node) {
-	c.move(p, state{Template: p.Template, Status: Running, NodeName: n.Object().Name, node: n})
+	c.move(p, state{Template: p.Template, Status: Running, NodeName: n.name, node: n})
 	a := &c.agenda
 	a.placed = true
 	switch ctl := p.controller; {

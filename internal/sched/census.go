@@ -122,7 +122,7 @@ func (s *Scheduler) identityOf(as appearance, affinity corev1.Affinity, held []h
 func (c *census) add(p *Pod) {
 	id := p.Class.identity
 	p.slot, id.pods = int32(len(id.pods)), append(id.pods, p)
-	id.count(p.node.id, true)
+	id.count(p.node.id, 1)
 }
 
 func (c *census) remove(p *Pod) {
@@ -130,18 +130,18 @@ func (c *census) remove(p *Pod) {
 	last := id.pods[len(id.pods)-1]
 	id.pods[p.slot], last.slot = last, p.slot
 	id.pods = id.pods[:len(id.pods)-1]
-	id.count(p.node.id, false)
+	id.count(p.node.id, -1)
 }
 
-func (id *identity) count(node int, arrives bool) {
+func (id *identity) count(node int, delta int64) {
 	for _, s := range id.selections {
 		for _, t := range s.tallies {
-			t.count(id, node, arrives)
+			t.count(id, node, delta)
 		}
 	}
 	for _, g := range id.carried {
 		for _, t := range g.tallies {
-			t.count(id, node, arrives)
+			t.count(id, node, delta)
 		}
 	}
 }

@@ -158,7 +158,7 @@ func (s *Scheduler) SetBudgets(c *Class, budgets []*Budget) {
 
 // below gives the node's pods of lower priority.
 func (n *Node) below(priority int32) []*Pod {
-	at, _ := slices.BinarySearchFunc(n.pods, priority, func(p *Pod, priority int32) int {
+	at, _ := slices.BinarySearchFunc(n.Pods(), priority, func(p *Pod, priority int32) int {
 		if p.Class.Priority >= priority {
 			return -1
 		}

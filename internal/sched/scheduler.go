@@ -65,8 +65,9 @@ type Node struct {
 	// Object is nil while the node is out of the cluster.
 	Object *corev1.Node
 	id     int
-	// pods are in the order that preemption spares them.
-	pods []*Pod
+	pods   []*Pod
+	// sorted means that pods are in order. Few nodes are ever asked for it.
+	sorted bool
 	// mounts counts the attachable volumes of pods, repeats included.
 	mounts int
 }
@@ -76,7 +77,13 @@ func (n *Node) ID() int { return n.id }
 
 // Pods gives the pods bound to the node, most important first. The slice is
 // valid until the next Bind or Unbind.
-func (n *Node) Pods() []*Pod { return n.pods }
+func (n *Node) Pods() []*Pod {
+	if !n.sorted {
+		slices.SortFunc(n.pods, moreImportant)
+		n.sorted = true
+	}
+	return n.pods
+}
 
 // Pod is one instance of a Class.
 type Pod struct {
@@ -131,14 +138,16 @@ func (s *Scheduler) SetNode(n *Node, object *corev1.Node) {
 	}
 }
 
+// usualPods is the room for pods that a node's list starts with.
+const usualPods = 32
+
 // Bind puts an unbound pod on a node, whether or not it fits.
 func (s *Scheduler) Bind(p *Pod, n *Node) {
 	p.node = n
-	at := len(n.pods)
-	if at > 0 && moreImportant(n.pods[at-1], p) > 0 {
-		at, _ = slices.BinarySearchFunc(n.pods, p, moreImportant)
+	if n.pods == nil {
+		n.pods = make([]*Pod, 0, usualPods)
 	}
-	n.pods = slices.Insert(n.pods, at, p)
+	n.pods, n.sorted = append(n.pods, p), false
 	n.mounts += p.Class.mounts()
 	s.bound[p.Class.Priority]++
 	s.ledger.shift(n.id, p.Class.demand, 1)

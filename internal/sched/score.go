@@ -66,10 +66,10 @@ func (p *preferences) split(parts *bitmap.Partition) {
 		if !c.topology.whole {
 			parts.Split(c.topology.labelled)
 		}
-		parts.SplitBy(&c.tally.counts)
+		c.tally.split(parts)
 	}
 	for _, pull := range p.pulls {
-		parts.SplitBy(&pull.tally.counts)
+		pull.tally.split(parts)
 	}
 }
 

@@ -29,7 +29,7 @@ func (c *census) tally(g *group, by *topology, within *scope) *tally {
 	t.group, t.topology, t.scope, t.total, t.asked = g, by, within, 0, true
 	for _, id := range g.members {
 		for _, p := range id.pods {
-			t.count(id, p.node.id, true)
+			t.count(id, p.node.id, 1)
 		}
 	}
 	g.tallies, c.tallies = append(g.tallies, t), append(c.tallies, t)
@@ -51,18 +51,36 @@ func (t *tally) includes(id *identity, node int) bool {
 	return t.topology.domainOf[node] >= 0 && (t.scope == nil || !id.terminating && t.scope.nodes.Has(node))
 }
 
-func (t *tally) count(id *identity, node int, arrives bool) {
-	if !t.includes(id, node) {
+func (t *tally) count(id *identity, node int, delta int64) {
+	if t.includes(id, node) {
+		t.total += delta
+		t.counts.Shift(t.topology.domains[t.topology.domainOf[node]], delta)
+	}
+}
+
+// split cuts the parts until all nodes of each have one count.
+func (t *tally) split(parts *bitmap.Partition) {
+	const few = 8
+	domains := t.topology.domains
+	if len(domains) > few || t.total == 0 {
+		parts.SplitBy(&t.counts)
 		return
 	}
-	domain := t.topology.domains[t.topology.domainOf[node]]
-	if arrives {
-		t.total++
-		t.counts.Increment(domain)
-	} else {
-		t.total--
-		t.counts.Decrement(domain)
+	// With few domains, one digit for each pair of counts is enough.
+	counts, digits := make([]int64, 0, few+1), uint64(0)
+	if !t.topology.whole {
+		counts = append(counts, 0)
 	}
+	for _, domain := range domains {
+		count := t.counts.Get(domain.First())
+		for _, other := range counts {
+			if differ := uint64(count ^ other); differ&digits == 0 {
+				digits |= differ & -differ
+			}
+		}
+		counts = append(counts, count)
+	}
+	parts.SplitByDigits(&t.counts, digits)
 }
 
 // near gives the pods counted in the node's domain, most important first.

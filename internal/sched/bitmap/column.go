@@ -57,12 +57,15 @@ func (c *Column) Increment(nodes Sparse) {
 	}
 }
 
-// Decrement takes one from each of the nodes, none of which is at zero.
-func (c *Column) Decrement(nodes Sparse) {
-	for _, chunk := range nodes {
-		for k, borrow := 0, chunk.Bits; borrow != 0; k++ {
-			word := &c.planes[k][chunk.At]
-			*word, borrow = *word^borrow, borrow&^*word
+// Shift adds delta to each of the nodes, which all have the same number.
+func (c *Column) Shift(nodes Sparse, delta int64) {
+	old := c.Get(nodes.First())
+	flips := uint64(old ^ (old + delta))
+	c.widen(bits.Len64(flips))
+	for ; flips != 0; flips &= flips - 1 {
+		plane := c.planes[bits.TrailingZeros64(flips)]
+		for _, chunk := range nodes {
+			plane[chunk.At] ^= chunk.Bits
 		}
 	}
 }

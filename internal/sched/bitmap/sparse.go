@@ -1,6 +1,10 @@
 package bitmap
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
 
 // Chunk is one word of a Set, and its place there.
 type Chunk struct {
@@ -62,13 +66,13 @@ type Partition struct {
 
 // Reset makes s the only part, or leaves none if s is empty.
 func (p *Partition) Reset(s Set) {
-	p.store, p.Parts = p.store[:0], p.Parts[:0]
+	all, count := slices.Grow(p.store[:0], len(s))[:len(s)], 0
 	for at, word := range s {
-		if word != 0 {
-			p.store = append(p.store, Chunk{At: at, Bits: word})
+		if all[count] = (Chunk{At: at, Bits: word}); word != 0 {
+			count++
 		}
 	}
-	if len(p.store) > 0 {
+	if p.store, p.Parts = all[:count], p.Parts[:0]; count > 0 {
 		p.Parts = append(p.Parts, p.store)
 	}
 }
@@ -89,23 +93,32 @@ func (p *Partition) Split(s Set) {
 }
 
 func (p *Partition) cut(i int, s Set) {
-	part, begin, kept := p.Parts[i], len(p.store), 0
+	part, begin := p.Parts[i], len(p.store)
+	p.store = slices.Grow(p.store, len(part))
+	// Each chunk is written to both sides and kept where it is not empty, which needs no branch.
+	inside, ins, outs := p.store[begin:begin+len(part)], 0, 0
 	for _, c := range part {
-		if in := c.Bits & s[c.At]; in != 0 {
-			p.store = append(p.store, Chunk{At: c.At, Bits: in})
+		in := c.Bits & s[c.At]
+		inside[ins], part[outs] = Chunk{At: c.At, Bits: in}, Chunk{At: c.At, Bits: c.Bits ^ in}
+		if in != 0 {
+			ins++
 		}
-		if out := c.Bits &^ s[c.At]; out != 0 {
-			part[kept] = Chunk{At: c.At, Bits: out}
-			kept++
+		if in != c.Bits {
+			outs++
 		}
 	}
-	p.Parts[i] = part[:kept]
-	p.Parts = append(p.Parts, p.store[begin:])
+	p.store, p.Parts[i] = p.store[:begin+ins], part[:outs]
+	p.Parts = append(p.Parts, inside[:ins])
 }
 
 // SplitBy cuts the parts until all members of each have one value in c.
-func (p *Partition) SplitBy(c *Column) {
-	for _, plane := range c.planes {
-		p.Split(plane)
+func (p *Partition) SplitBy(c *Column) { p.SplitByDigits(c, math.MaxUint64) }
+
+// SplitByDigits is SplitBy for values that can be told apart by some of their binary digits.
+func (p *Partition) SplitByDigits(c *Column, digits uint64) {
+	for k, plane := range c.planes {
+		if digits>>k&1 != 0 {
+			p.Split(plane)
+		}
 	}
 }
