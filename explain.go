@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"stowage/internal/advise"
 	"stowage/internal/cluster"
 	"stowage/internal/object"
 	"stowage/internal/suggest"
@@ -30,10 +31,12 @@ func (c *Cluster) Explain(ctx context.Context, target, namespace string) (*Expla
 	turn := state.Turn()
 
 	e := &Explanation{Pod: ExplainedPod{Pod: podOf(state, turn.Pod, ownerOf(turn.Pod)), Spec: turn.Spec}}
+	describer := advise.NewDescriber(state, turn)
 	for _, v := range turn.Verdicts {
 		verdict := Verdict{Name: v.Node.Name, Feasible: len(v.Blockers) == 0}
 		for i := range v.Blockers {
 			verdict.Reasons = append(verdict.Reasons, v.Blockers[i].Text())
+			verdict.Details = append(verdict.Details, describer.Detail(v.Node, &v.Blockers[i]))
 		}
 		if verdict.Feasible {
 			verdict.Scores = map[string]int64{}
@@ -44,6 +47,15 @@ func (c *Cluster) Explain(ctx context.Context, target, namespace string) (*Expla
 		}
 		e.Nodes = append(e.Nodes, verdict)
 	}
+
+	advice, err := advise.For(ctx, state, turn)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range advice.Fixes {
+		e.Fixes = append(e.Fixes, Fix{Text: text})
+	}
+	e.Notes = advice.Notes
 	return e, nil
 }
 

@@ -1,0 +1,76 @@
+package advise
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"stowage/internal/cluster"
+	"stowage/internal/object"
+)
+
+// cost ranks changes by how much they ask of the user. Those of one fix add up.
+type cost int
+
+const (
+	correction cost = 1   // puts right what was surely not meant
+	permission cost = 3   // lets the pod use what is there already
+	adjustment cost = 4   // alters a figure or a label
+	purchase   cost = 5   // adds nodes
+	concession cost = 6   // gives up something that the author asked for
+	surrender  cost = 100 // gives up the pods
+)
+
+// change is one thing that a user could do. It has an edit, a do, or both.
+type change struct {
+	// text is an imperative clause, in lower case.
+	text string
+	cost cost
+	// edit changes a private copy of the workload.
+	edit func(*manifest)
+	// do changes the rest of the cluster.
+	do func(*cluster.Cluster) error
+}
+
+func (c change) same(other change) bool { return c.text == other.text }
+
+// with gives a new list that also has those of more that it lacked.
+func with(changes []change, more ...change) []change {
+	all := slices.Clone(changes)
+	for _, c := range more {
+		if !slices.ContainsFunc(all, c.same) {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+// manifest is a copy of a workload or a pod, and the pod spec inside it.
+type manifest struct {
+	value object.Value
+	spec  *corev1.PodSpec
+}
+
+// errRefused marks a change that the cluster would not take, and so is no fix.
+var errRefused = errors.New("refused")
+
+// apply applies objects, all of which the API server must accept.
+func apply(c *cluster.Cluster, objects ...object.Object) error {
+	if outcomes, err := c.Apply(objects); err != nil || slices.Contains(outcomes, cluster.Refused) {
+		return errRefused
+	}
+	return nil
+}
+
+// amend applies an edited copy of a stored object.
+func amend[T object.Value](c *cluster.Cluster, ref object.Ref, edit func(T)) error {
+	o, found := c.Object(ref)
+	if !found {
+		return errRefused
+	}
+	edited, _ := o.Value.DeepCopyObject().(T)
+	edited.SetUID("")
+	edit(edited)
+	return apply(c, object.Object{Value: edited, Origin: o.Origin})
+}

@@ -1,0 +1,229 @@
+package advise
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"stowage/internal/blueprint"
+	"stowage/internal/cluster"
+	"stowage/internal/object"
+	"stowage/internal/sched"
+)
+
+const (
+	// maxPools bounds the pools that are tried, and maxGrown those that are offered.
+	maxPools, maxGrown = 6, 2
+	maxNewNodes        = 256
+)
+
+// pool is the nodes of one group, by way of a model for each of its zones.
+type pool struct {
+	// name is empty for nodes whose labels tell of no group.
+	name   string
+	size   int
+	models []model
+}
+
+// model is a node to copy, and those of its blockers that a copy would have too.
+type model struct {
+	node    *corev1.Node
+	lasting []sched.Blocker
+}
+
+func byPromise(x, y model) int { return cmp.Compare(len(x.lasting), len(y.lasting)) }
+
+func (p *pool) best() model { return slices.MinFunc(p.models, byPromise) }
+
+func (p *pool) String() string {
+	if p.name == "" {
+		return "like " + p.best().node.Name
+	}
+	return "of pool " + p.name
+}
+
+// lasts reports whether a blocker would also meet an empty, healthy copy of its node.
+func lasts(b sched.Blocker) bool {
+	switch b.Reason {
+	case sched.Cordoned, sched.PortInUse, sched.DiskInUse, sched.TooManyVolumes:
+		return false
+	case sched.Tainted:
+		return slices.ContainsFunc(b.Taints, func(t corev1.Taint) bool { return !passing(t) })
+	case sched.Insufficient:
+		return b.Requested > b.Allocatable
+	case sched.SpreadSkewed, sched.AntiAffinityMismatch, sched.ExistingAntiAffinity:
+		return b.TopologyKey != corev1.LabelHostname
+	default:
+		return true
+	}
+}
+
+// pools gives the most promising first.
+func (a *adviser) pools() []*pool {
+	var pools []*pool
+	known := map[string]*pool{}
+	for _, v := range a.turn.Verdicts {
+		name := blueprint.PoolOf(v.Node)
+		key := cmp.Or(name, "/"+v.Node.Labels[corev1.LabelInstanceTypeStable])
+		if known[key] == nil {
+			known[key] = &pool{name: name}
+			pools = append(pools, known[key])
+		}
+		p, m := known[key], model{v.Node, slices.DeleteFunc(slices.Clone(v.Blockers), func(b sched.Blocker) bool { return !lasts(b) })}
+		p.size++
+		at := slices.IndexFunc(p.models, func(other model) bool { return blueprint.ZoneOf(other.node) == blueprint.ZoneOf(v.Node) })
+		if at < 0 {
+			p.models = append(p.models, m)
+		} else if byPromise(m, p.models[at]) < 0 {
+			p.models[at] = m
+		}
+	}
+	slices.SortStableFunc(pools, func(x, y *pool) int { return byPromise(x.best(), y.best()) })
+	return pools
+}
+
+// grow looks for the fewest new nodes that help, and says why if none do.
+func (a *adviser) grow(ctx context.Context) {
+	if pinned := a.pod.Pinned(); pinned != "" {
+		a.note("More nodes cannot help: this DaemonSet pod is for node " + pinned + " alone.")
+		return
+	}
+	pools := a.pools()
+	tried := pools[:min(len(pools), maxPools)]
+	grown := 0
+	for _, p := range tried {
+		if grown < maxGrown && (grown == 0 || len(p.best().lasting) == 0) && a.growPool(ctx, p, nil) {
+			grown++
+		}
+	}
+	if grown > 0 {
+		return
+	}
+	if len(tried) == len(pools) || len(pools[len(tried)].best().lasting) > 0 {
+		a.noteFutility(ctx, tried, len(pools)-len(tried))
+	}
+	if slices.ContainsFunc(a.fixes, func(f fix) bool { return f.standing() == 0 && f.cost() < concession }) {
+		return
+	}
+	// The pool that was meant may be both tainted and full.
+	for _, p := range tried {
+		if m := p.best(); len(m.lasting) == 1 && m.lasting[0].Reason == sched.Tainted {
+			if toleration, ok := a.tolerate(m.node, slices.DeleteFunc(slices.Clone(m.lasting[0].Taints), passing)); ok {
+				a.growPool(ctx, p, []change{toleration})
+			}
+		}
+	}
+}
+
+// growPool tries new nodes that go round the pool's zones, and then in its best zone alone.
+func (a *adviser) growPool(ctx context.Context, p *pool, base []change) bool {
+	search := func(models []model, most int) (fix, int) {
+		return a.least(ctx, min(most, maxNewNodes), func(n int) []change { return with(base, a.addNodes(p, models, n)) })
+	}
+	// The next node goes to the zone after that of the last.
+	next := p.size % len(p.models)
+	round, n := search(slices.Concat(p.models[next:], p.models[:next]), a.before.lacking*len(p.models))
+	helped := a.keep(round)
+	if len(p.models) == 1 || helped && n == 1 || byPromise(p.best(), slices.MaxFunc(p.models, byPromise)) == 0 {
+		return helped
+	}
+	if zonal, fewer := search([]model{p.best()}, a.before.lacking); !helped || zonal.lacking <= round.lacking && fewer < n {
+		return a.keep(zonal) || helped
+	}
+	return helped
+}
+
+// addNodes copies the models in turn.
+func (a *adviser) addNodes(p *pool, models []model, n int) change {
+	var zones []string
+	for _, m := range models[:min(n, len(models))] {
+		if zone := blueprint.ZoneOf(m.node); zone != "" {
+			zones = append(zones, zone)
+		}
+	}
+	slices.Sort(zones)
+	text := fmt.Sprintf("add %s %s", count(n, "node"), p)
+	if len(zones) == 1 {
+		text += " in zone " + zones[0]
+	} else if len(zones) > 1 {
+		text += " across zones " + and(zones)
+	}
+	if _, defined := models[0].node.Labels[blueprint.PoolLabel]; defined && len(models) == len(p.models) {
+		text += fmt.Sprintf(" (`count: %d`)", p.size+n)
+	}
+	return change{text: text, cost: purchase, do: func(c *cluster.Cluster) error {
+		var objects []object.Object
+		for i := range n {
+			objects = append(objects, copyNode(c, models[i%len(models)].node, newNodeName(i))...)
+		}
+		return apply(c, objects...)
+	}}
+}
+
+func newNodeName(i int) string { return fmt.Sprintf("stowage-new-%d", i+1) }
+
+// copyNode gives a fresh node like the model, with its limits on volumes.
+func copyNode(c *cluster.Cluster, model *corev1.Node, name string) []object.Object {
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}},
+		Spec:       corev1.NodeSpec{Taints: slices.DeleteFunc(slices.Clone(model.Spec.Taints), passing)},
+		Status:     corev1.NodeStatus{Capacity: model.Status.Capacity, Allocatable: model.Status.Allocatable},
+	}
+	for key, value := range model.Labels {
+		// Storage drivers repeat the node's name under keys of their own.
+		if key == corev1.LabelHostname || value == model.Name && strings.Contains(key, "/") {
+			value = name
+		}
+		node.Labels[key] = value
+	}
+	objects := []object.Object{{Value: node}}
+	if drivers := stored[*storagev1.CSINode](c, "CSINode", "", model.Name); drivers != nil {
+		objects = append(objects, object.Object{Value: &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: drivers.Spec}})
+	}
+	return objects
+}
+
+// noteFutility tells what the pod meets on a new node of each pool.
+func (a *adviser) noteFutility(ctx context.Context, pools []*pool, untried int) {
+	var causes []string
+	sharing := map[string][]string{}
+	for _, p := range pools {
+		cause := ""
+		a.rehearse(ctx, []change{a.addNodes(p, []model{p.best()}, 1)}, func() {
+			for _, v := range a.state.Turn().Verdicts {
+				if v.Node.Name == newNodeName(0) && a.pod.Status == cluster.Pending {
+					cause = a.causes(v)
+				}
+			}
+		})
+		if cause == "" {
+			return
+		}
+		if sharing[cause] == nil {
+			causes = append(causes, cause)
+		}
+		sharing[cause] = append(sharing[cause], p.String())
+	}
+	text := "More nodes cannot help."
+	for _, cause := range causes {
+		text += " On a new node " + strings.Join(sharing[cause], " or ") + ": " + cause + "."
+	}
+	if untried > 0 {
+		text += " The nodes of " + count(untried, "other pool") + " are no nearer."
+	}
+	a.note(text)
+}
+
+func (a *adviser) causes(v sched.Verdict) string {
+	var details []string
+	for i := range v.Blockers {
+		details = append(details, a.Detail(v.Node, &v.Blockers[i]))
+	}
+	return strings.Join(details, "; ")
+}
