@@ -59,17 +59,18 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 	}
 	bare := len(arrivals)
 	slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(stage(objects[a].Value), stage(objects[b].Value)) })
-	batch := map[object.Ref]object.Object{}
-	for _, i := range others {
+	batch := make(map[object.Ref]int, len(others))
+	for i, read := range ahead(others, func(i int, into *reading) { *into = c.read(objects[i].Value) }) {
 		o, ref := objects[i], objects[i].Ref()
 		if first, repeated := batch[ref]; repeated {
-			c.reportRepeat(o, first)
+			c.reportRepeat(o, objects[first])
 		}
-		batch[ref] = o
+		batch[ref], c.reading = i, *read
 		if outcomes[i] = c.applyObject(o); c.controllers[ref] != nil {
 			arrivals = append(arrivals, i)
 		}
 	}
+	c.reading = reading{}
 	if err := c.checkSize(bare, c.agenda.woken); err != nil {
 		return nil, err
 	}
@@ -81,20 +82,25 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 		random.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] })
 	}
 	// Pods that name their owner must be there before it counts what it lacks.
-	firstID := int32(len(c.pods))
-	for _, owned := range [...]bool{true, false} {
-		for _, i := range arrivals {
-			pod, isPod := objects[i].Value.(*corev1.Pod)
-			switch {
-			case isPod && owned == (metav1.GetControllerOfNoCopy(pod) != nil):
-				outcomes[i] = c.applyPod(pod, objects[i].Origin, firstID)
-			case !isPod && !owned:
-				ctl := c.controllers[objects[i].Ref()]
-				set(c, &c.ranks, c.ranks+1)
-				set(c, &ctl.rank, c.ranks)
-				c.reconcile(ctl)
-			}
+	var owned, free []int
+	for _, i := range arrivals {
+		if pod, isPod := objects[i].Value.(*corev1.Pod); isPod && metav1.GetControllerOfNoCopy(pod) != nil {
+			owned = append(owned, i)
+		} else {
+			free = append(free, i)
 		}
+	}
+	firstID := int32(len(c.pods))
+	// No policy changes from here on, so admission can run ahead.
+	for i, admitted := range ahead(append(owned, free...), func(i int, into *admission) { c.admitBare(objects[i].Value, into) }) {
+		if pod, isPod := objects[i].Value.(*corev1.Pod); isPod {
+			outcomes[i] = c.applyPod(pod, admitted, objects[i].Origin, firstID)
+			continue
+		}
+		ctl := c.controllers[objects[i].Ref()]
+		set(c, &c.ranks, c.ranks+1)
+		set(c, &ctl.rank, c.ranks)
+		c.reconcile(ctl)
 	}
 	return outcomes, nil
 }
@@ -123,6 +129,22 @@ func (c *Cluster) checkSize(newPods int, controllers []*controller) error {
 	return nil
 }
 
+// reading is a workload as the API server and its controller would take it if it were new.
+type reading struct {
+	value    object.Value
+	workload *workload.Workload
+	invalid  error
+}
+
+// read needs nothing of the cluster. It gives the zero reading for other kinds.
+func (c *Cluster) read(v object.Value) reading {
+	w, ok := workload.Of(v)
+	if !ok {
+		return reading{}
+	}
+	return reading{v, w, c.api.Check(v, nil)}
+}
+
 func (c *Cluster) applyObject(o object.Object) Outcome {
 	var old object.Value
 	if e := c.entries[o.Ref()]; e != nil {
@@ -131,7 +153,11 @@ func (c *Cluster) applyObject(o object.Object) Outcome {
 		}
 		o.Value = merged(old, o.Value)
 	}
-	if err := c.api.Check(o.Value, old); err != nil {
+	err := c.reading.invalid
+	if old != nil || c.reading.value != o.Value {
+		err = c.api.Check(o.Value, old)
+	}
+	if err != nil {
 		c.reportRefusal(o, err.Error())
 		return Refused
 	}
@@ -221,69 +247,4 @@ func mergedLabels(old, applied map[string]string) map[string]string {
 	maps.Copy(all, old)
 	maps.Copy(all, applied)
 	return all
-}
-
-// applyPod creates a pod. Those from firstID on come from the same input as this one.
-func (c *Cluster) applyPod(source *corev1.Pod, origin object.Origin, firstID int32) Outcome {
-	name := source.Name
-	if name == "" && source.GenerateName != "" {
-		name = fmt.Sprintf("%s%05d", source.GenerateName, len(c.pods))
-	}
-	if old := c.named[object.Ref{Kind: "Pod", Namespace: source.Namespace, Name: name}]; old != nil {
-		o, was := object.Object{Value: source, Origin: origin}, old.Source()
-		if old.engine.ID >= firstID {
-			c.reportRepeat(o, object.Object{Value: &was, Origin: old.Template.Origin})
-		}
-		if old.Status != Rejected {
-			return c.updatePod(old, &was, o)
-		}
-		c.remove(old, Absent, "")
-	}
-
-	line := c.lineageOf(source)
-	pod := &c.scratch
-	*pod = asCreated(source)
-	pod.Name = name
-	t := c.admit(pod, line.siblings, origin)
-	t.source, t.Owner = source, line.owner
-	set(c, &c.ranks, c.ranks+1)
-	p := c.newPod(name, t, c.ranks)
-	c.register(p)
-	if t.refusal == nil {
-		for _, f := range c.inspect(p.Ref(), pod, t) {
-			c.report(f)
-		}
-	}
-	if ctl := line.controller; ctl != nil {
-		c.attach(ctl, p)
-		if ctl.given {
-			set(c, &ctl.unseen, ctl.unseen-1)
-		}
-	}
-	if c.submit(p); p.Status == Rejected {
-		return Refused
-	}
-	return Created
-}
-
-// updatePod applies a manifest to a pod that exists. Little of one may change.
-func (c *Cluster) updatePod(p *Pod, was *corev1.Pod, o object.Object) Outcome {
-	source := as[*corev1.Pod](o.Value)
-	if err := c.api.Check(source, was); err != nil {
-		c.reportRefusal(o, err.Error())
-		return Refused
-	}
-	if equality.Semantic.DeepEqual(was, source) {
-		return Unchanged
-	}
-	// A pod that waits has nothing to lose, and may have shed a gate or gained a toleration.
-	if p.Status == Gated || p.Status == Pending && !p.Template.live {
-		if p.controller == nil {
-			c.remove(p, Absent, "")
-			c.applyPod(source, o.Origin, int32(len(c.pods)))
-			return Configured
-		}
-	}
-	c.relabel(p, mergedLabels(p.Template.Class.Labels(), source.Labels))
-	return Configured
 }

@@ -70,7 +70,8 @@ type Cluster struct {
 	findings   []finding.Finding
 	nodeLabels *lint.NodeLabels
 	watched    *Turn
-	// scratch is the pod being admitted.
+	// reading is the workload being applied, and scratch the pod being admitted.
+	reading reading
 	scratch corev1.Pod
 }
 

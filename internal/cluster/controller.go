@@ -120,7 +120,10 @@ func (c *Cluster) setWorkload(e *entry, old, now object.Value) {
 		c.stop(ctl)
 		return
 	}
-	w, _ := workload.Of(now)
+	w := c.reading.workload
+	if c.reading.value != now {
+		w, _ = workload.Of(now)
+	}
 	if ctl == nil {
 		ctl = c.newController(e.ref)
 	}
@@ -185,11 +188,16 @@ func (c *Cluster) takeCharge(ctl *controller) {
 
 // rescale sets the number of pods wanted. An autoscaler has had its say on a live workload already.
 func (c *Cluster) rescale(ctl *controller, autoscale bool) {
-	replicas := ctl.workload.Replicas
-	if hpa := c.autoscalers[ctl.ref]; hpa != nil && autoscale && !ctl.workload.PerNode {
-		replicas = workload.Clamp(hpa, replicas)
+	w := ctl.workload
+	if hpa := c.autoscalers[ctl.ref]; hpa != nil && autoscale {
+		// It writes its count into the workload, where that outlasts the autoscaler.
+		replicas := workload.Clamp(hpa, w.Replicas)
+		if scaled, ok := workload.Scaled(ctl.entry.Value, replicas); ok && replicas != w.Replicas {
+			set(c, &ctl.entry.Value, scaled)
+			set(c, &w.Replicas, replicas)
+		}
 	}
-	set(c, &ctl.replicas, replicas)
+	set(c, &ctl.replicas, w.Replicas)
 }
 
 func (c *Cluster) setAutoscaler(old, now *autoscalingv2.HorizontalPodAutoscaler) {
@@ -228,7 +236,7 @@ func (c *Cluster) stop(ctl *controller) {
 			}
 		}
 	}
-	if ctl.entry.Live() || ctl.ref.Kind == "Deployment" && ctl.made == 0 {
+	if ctl.entry.Live() || ctl.ref.Kind == "Deployment" || ctl.ref.Kind == "CronJob" {
 		for _, e := range c.order {
 			if !e.deleted && e.ref.Namespace == ctl.ref.Namespace && ownedBy(e.Value, ctl.ref) {
 				c.deleteEntry(e)

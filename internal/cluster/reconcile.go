@@ -64,7 +64,7 @@ func (c *Cluster) admitTemplate(ctl *controller, index int32, name string) {
 	if pod.Name = ""; ctl.workload.Distinct {
 		pod.Name = name
 	}
-	t := c.admit(pod, ctl.workload.Selector, ctl.entry.Origin)
+	t := c.admitted(pod, c.api.Pod(pod), ctl.workload.Selector, ctl.entry.Origin)
 	t.revision, t.Owner = ctl.workload, c.outermost(ctl)
 	if t.refusal == nil && (ctl.template == nil || ctl.admittedAt != c.policies) {
 		set(c, &ctl.findings, c.inspect(*t.Owner, pod, t))

@@ -41,9 +41,8 @@ type Template struct {
 // Totals gives the pod's effective requests and limits. They must not be changed.
 func (t *Template) Totals() (requests, limits corev1.ResourceList) { return t.usage.Totals() }
 
-// admit runs admission on pod, which is a shallow copy that it may change.
-func (c *Cluster) admit(pod *corev1.Pod, siblings *metav1.LabelSelector, origin object.Origin) *Template {
-	refusal := c.api.Pod(pod)
+// admitted makes the template of a pod that has been through admission.
+func (c *Cluster) admitted(pod *corev1.Pod, refusal *admit.Refusal, siblings *metav1.LabelSelector, origin object.Origin) *Template {
 	t := c.compile(pod, siblings, origin)
 	t.refusal, t.nodeName = refusal, pod.Spec.NodeName
 	return t
