@@ -58,8 +58,9 @@ func For(ctx context.Context, c *cluster.Cluster, turn cluster.Turn) (Advice, er
 	default:
 		slips := a.slips()
 		a.insist(ctx, slips...)
+		futile := a.grow(ctx)
 		a.unblock(ctx, slips)
-		a.grow(ctx)
+		a.growTainted(ctx, futile)
 	}
 	a.scaleDown(ctx)
 
@@ -97,6 +98,7 @@ func (a *adviser) keepOrNote(f fix) {
 	if !a.keep(f) && f.obstacle != "" {
 		// What preemption made of each node adds nothing here.
 		obstacle, _, _ := strings.Cut(f.obstacle, " preemption: ")
+		obstacle = strings.TrimSuffix(obstacle, " no new claims to deallocate,")
 		a.note(fmt.Sprintf("It is not enough to %s. The pod then meets: %s", f.action(), obstacle))
 	}
 }
@@ -146,7 +148,10 @@ func (f fix) action() string {
 	for _, c := range f.changes {
 		texts = append(texts, c.text)
 	}
-	return strings.Join(texts, ", and ")
+	if last := len(texts) - 1; last > 0 {
+		texts[last] = "and " + texts[last]
+	}
+	return strings.Join(texts, ", ")
 }
 
 func (f fix) String() string {

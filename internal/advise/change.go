@@ -46,6 +46,31 @@ func with(changes []change, more ...change) []change {
 	return all
 }
 
+// together makes one change of several.
+func together(changes []change) change {
+	f := fix{changes: changes}
+	return change{
+		text: f.action(), cost: f.cost(),
+		edit: func(m *manifest) {
+			for _, c := range changes {
+				if c.edit != nil {
+					c.edit(m)
+				}
+			}
+		},
+		do: func(state *cluster.Cluster) error {
+			for _, c := range changes {
+				if c.do != nil {
+					if err := c.do(state); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		},
+	}
+}
+
 // manifest is a copy of a workload or a pod, and the pod spec inside it.
 type manifest struct {
 	value object.Value

@@ -69,14 +69,14 @@ func (d *Describer) Detail(node *corev1.Node, b *sched.Blocker) string {
 	case sched.SpreadKeyMissing:
 		return "the pod spreads by " + b.Subject + ", and the node has no such label"
 	case sched.SpreadSkewed:
-		return fmt.Sprintf("%s %s (%s), and maxSkew lets it join at most %d",
-			count(b.Count, "matching pod"), domain(node, b.TopologyKey), d.culprits(b), b.Limit)
+		return fmt.Sprintf("%s has %s (%s), and maxSkew lets the pod join at most %d",
+			domain(node, b.TopologyKey), count(b.Count, "matching pod"), d.culprits(b), b.Limit)
 	case sched.AffinityMismatch:
 		return unaccompanied(node, b)
 	case sched.AntiAffinityMismatch:
-		return "the pod must keep away from " + d.culprits(b) + " " + domain(node, b.TopologyKey)
+		return "the pod must keep away from " + d.culprits(b) + " " + within(node, b.TopologyKey)
 	case sched.ExistingAntiAffinity:
-		return "the anti-affinity of " + d.culprits(b) + " " + domain(node, b.TopologyKey) + " keeps the pod out"
+		return "the anti-affinity of " + d.culprits(b) + " " + within(node, b.TopologyKey) + " keeps the pod out"
 	default:
 		return d.volume(node, b)
 	}
@@ -118,7 +118,7 @@ func unaccompanied(node *corev1.Node, b *sched.Blocker) string {
 	if _, labelled := node.Labels[b.TopologyKey]; !labelled {
 		return fmt.Sprintf("the pod must share %s with a pod matching %s, and the node has no such label", b.TopologyKey, b.Subject)
 	}
-	needs := "the pod needs one matching " + b.Subject + " " + domain(node, b.TopologyKey)
+	needs := "the pod needs a pod matching " + b.Subject + " " + within(node, b.TopologyKey)
 	if b.Count == 0 {
 		return needs + ", and none runs in the namespaces that it looks in"
 	}

@@ -20,7 +20,7 @@ import (
 const (
 	// maxPools bounds the pools that are tried, and maxGrown those that are offered.
 	maxPools, maxGrown = 6, 2
-	maxNewNodes        = 256
+	maxNewNodes        = 1024
 )
 
 // pool is the nodes of one group, by way of a model for each of its zones.
@@ -88,11 +88,12 @@ func (a *adviser) pools() []*pool {
 	return pools
 }
 
-// grow looks for the fewest new nodes that help, and says why if none do.
-func (a *adviser) grow(ctx context.Context) {
+// grow looks for the fewest new nodes that help, and says why if none
+// do. In that case it gives the pools that it tried.
+func (a *adviser) grow(ctx context.Context) []*pool {
 	if pinned := a.pod.Pinned(); pinned != "" {
 		a.note("More nodes cannot help: this DaemonSet pod is for node " + pinned + " alone.")
-		return
+		return nil
 	}
 	pools := a.pools()
 	tried := pools[:min(len(pools), maxPools)]
@@ -103,16 +104,20 @@ func (a *adviser) grow(ctx context.Context) {
 		}
 	}
 	if grown > 0 {
-		return
+		return nil
 	}
 	if len(tried) == len(pools) || len(pools[len(tried)].best().lasting) > 0 {
 		a.noteFutility(ctx, tried, len(pools)-len(tried))
 	}
+	return tried
+}
+
+// growTainted serves a pod whose pool is both tainted and full.
+func (a *adviser) growTainted(ctx context.Context, pools []*pool) {
 	if slices.ContainsFunc(a.fixes, func(f fix) bool { return f.standing() == 0 && f.cost() < concession }) {
 		return
 	}
-	// The pool that was meant may be both tainted and full.
-	for _, p := range tried {
+	for _, p := range pools {
 		if m := p.best(); len(m.lasting) == 1 && m.lasting[0].Reason == sched.Tainted {
 			if toleration, ok := a.tolerate(m.node, slices.DeleteFunc(slices.Clone(m.lasting[0].Taints), passing)); ok {
 				a.growPool(ctx, p, []change{toleration})
@@ -210,14 +215,14 @@ func (a *adviser) noteFutility(ctx context.Context, pools []*pool, untried int) 
 		}
 		sharing[cause] = append(sharing[cause], p.String())
 	}
-	text := "More nodes cannot help."
+	sentences := []string{"More nodes cannot help the pod as it is."}
 	for _, cause := range causes {
-		text += " On a new node " + strings.Join(sharing[cause], " or ") + ": " + cause + "."
+		sentences = append(sentences, "On a new node "+strings.Join(sharing[cause], " or ")+": "+cause+".")
 	}
 	if untried > 0 {
-		text += " The nodes of " + count(untried, "other pool") + " are no nearer."
+		sentences = append(sentences, "The nodes of "+count(untried, "other pool")+" are no nearer.")
 	}
-	a.note(text)
+	a.note(strings.Join(sentences, " "))
 }
 
 func (a *adviser) causes(v sched.Verdict) string {

@@ -32,31 +32,6 @@ func maySlip(b *sched.Blocker) bool {
 	return b.Refusal != "" || b.Reason == sched.NodeAffinityMismatch || b.Reason == sched.SpreadKeyMissing || b.Reason == sched.AffinityMismatch
 }
 
-// together makes one change of several.
-func together(changes []change) change {
-	f := fix{changes: changes}
-	return change{
-		text: f.action(), cost: f.cost(),
-		edit: func(m *manifest) {
-			for _, c := range changes {
-				if c.edit != nil {
-					c.edit(m)
-				}
-			}
-		},
-		do: func(state *cluster.Cluster) error {
-			for _, c := range changes {
-				if c.do != nil {
-					if err := c.do(state); err != nil {
-						return err
-					}
-				}
-			}
-			return nil
-		},
-	}
-}
-
 // vocabulary is the values that the nodes have for each label.
 type vocabulary map[string][]string
 

@@ -153,39 +153,32 @@ func (s *stage) least(ctx context.Context, most int, changes func(n int) []chang
 
 // carryOut makes the changes, and gives the pod that now stands for a bare subject.
 func (s *stage) carryOut(changes []change) (*cluster.Pod, error) {
-	edited := s.draft()
+	ref := s.subject.Ref()
 	// No controller would send a refused pod again.
-	again := s.bare && s.target.Status == cluster.Rejected
-	for _, c := range changes {
-		if c.do != nil {
-			if err := c.do(s.state); err != nil {
-				return nil, err
-			}
-		}
-		if c.edit != nil {
-			c.edit(edited)
-			again = true
-		}
+	again := s.bare && s.target.Status == cluster.Rejected || slices.ContainsFunc(changes, func(c change) bool { return c.edit != nil })
+	switch {
+	case again && !s.inPlace:
+		s.state.Delete(ref)
+	case again && s.ordered > 0:
+		// Such a StatefulSet rolls nothing out until its stuck pod is deleted.
+		s.state.Delete(s.target.Ref())
 	}
-	if !again {
-		return s.target, nil
+	all := together(changes)
+	if err := all.do(s.state); err != nil || !again {
+		return s.target, err
 	}
 	if err := s.assumePriorityClass(); err != nil {
 		return nil, err
 	}
-	ref, o := s.subject.Ref(), object.Object{Value: edited.value, Origin: s.subject.Origin}
-	if s.bare {
-		s.state.Delete(ref)
-		_, err := s.state.Apply([]object.Object{o})
-		return s.state.Pod(ref), err
+	edited := s.draft()
+	all.edit(edited)
+	o := object.Object{Value: edited.value, Origin: s.subject.Origin}
+	if !s.bare {
+		return nil, apply(s.state, o)
 	}
-	if !s.inPlace {
-		s.state.Delete(ref)
-	} else if s.ordered > 0 {
-		// Such a StatefulSet rolls nothing out until its stuck pod is deleted.
-		s.state.Delete(s.target.Ref())
-	}
-	return nil, apply(s.state, o)
+	// A pod that is refused still tells why.
+	_, err := s.state.Apply([]object.Object{o})
+	return s.state.Pod(ref), err
 }
 
 // assumePriorityClass supplies the class of a live pod, which dumps often leave out.

@@ -117,8 +117,8 @@ func (a *adviser) groupFor(v sched.Verdict, slips []change) *group {
 		}
 		choices := a.remedies(v.Node, b)
 		if len(slips) > 0 && maySlip(b) {
-			// A rule that is mistyped needs correcting, not relaxing.
-			choices = slices.Insert(choices[:min(1, len(choices))], 0, fixed(slips[0]))
+			// Only the last choice stays, lest a node be labelled with the slip.
+			choices = slices.Insert(choices[max(0, len(choices)-1):], 0, fixed(slips[0]))
 		}
 		if len(choices) == 0 {
 			return nil

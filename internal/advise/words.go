@@ -94,9 +94,16 @@ func placed(o object.Object) string {
 func domain(node *corev1.Node, key string) string {
 	switch key {
 	case corev1.LabelHostname:
-		return "on this node"
+		return "this node"
 	case corev1.LabelTopologyZone:
-		return "in zone " + node.Labels[key]
+		return "zone " + node.Labels[key]
 	}
-	return "where " + key + "=" + node.Labels[key]
+	return "domain " + key + "=" + node.Labels[key]
+}
+
+func within(node *corev1.Node, key string) string {
+	if key == corev1.LabelHostname {
+		return "on " + domain(node, key)
+	}
+	return "in " + domain(node, key)
 }
