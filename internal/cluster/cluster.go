@@ -51,8 +51,8 @@ type Cluster struct {
 
 	controllers map[object.Ref]*controller
 	daemons     []*controller
-	// strays are the pods of ReplicaSets, by the Deployment that the input lacks.
-	strays      map[object.Ref][]*Pod
+	// strays are ReplicaSets, by the Deployment that the input lacks.
+	strays      map[object.Ref][]*controller
 	autoscalers map[object.Ref]*autoscalingv2.HorizontalPodAutoscaler
 	claims      claims
 	// budgets is nil until a preemption needs it, and after a change that outdates it.
@@ -88,7 +88,7 @@ func New(ctx context.Context, objects []object.Object, options Options) (*Cluste
 		nodes:       map[string]*Node{},
 		named:       make(map[object.Ref]*Pod, len(objects)),
 		controllers: map[object.Ref]*controller{},
-		strays:      map[object.Ref][]*Pod{},
+		strays:      map[object.Ref][]*controller{},
 		autoscalers: map[object.Ref]*autoscalingv2.HorizontalPodAutoscaler{},
 	}
 	var live []object.Object

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -162,14 +164,19 @@ func (c *Cluster) equip(ctl *controller, e *entry, w *workload.Workload) {
 	case w.StableNames:
 		set(c, &ctl.byIndex, map[int32]*Pod{})
 	}
-	pods := ctl.pods
-	if ctl.ref.Kind == "Deployment" {
-		pods = c.strays[ctl.ref]
+	pods := ctl.owned()
+	for _, replicaSet := range c.strays[ctl.ref] {
+		pods = append(pods, replicaSet.owned()...)
 	}
 	set(c, &ctl.pods, nil)
 	for _, p := range pods {
 		c.attach(ctl, p)
 	}
+}
+
+// owned gives the pods that have neither been deleted nor let go.
+func (ctl *controller) owned() []*Pod {
+	return slices.DeleteFunc(slices.Clone(ctl.pods), func(p *Pod) bool { return p.controller != ctl || p.Status == Absent })
 }
 
 // takeCharge ends a live controller's trust in the input: from now on it makes

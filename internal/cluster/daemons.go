@@ -51,7 +51,15 @@ func (c *Cluster) rollDaemons(ctl *controller) {
 	for _, p := range ctl.members() {
 		n := c.daemonNode(p)
 		switch current := ctl.onNode[n]; {
+		case n == nil:
 		case current == nil:
+			// Its successor was called off.
+			if _, keeps := ctl.reach.On(n.Object()); keeps {
+				put(c, ctl.onNode, n, p)
+				outdated = append(outdated, n)
+			} else {
+				c.withdraw(p)
+			}
 		case current != p && current.healthy():
 			c.withdraw(p)
 		case current != p:
@@ -65,7 +73,9 @@ func (c *Cluster) rollDaemons(ctl *controller) {
 	set(c, &ctl.rolling, busy || len(outdated) > 0)
 	for _, n := range outdated {
 		healthy := ctl.onNode[n].healthy()
-		if healthy {
+		// A pod that gets no successor holds up no other.
+		starts, _ := ctl.reach.On(n.Object())
+		if healthy && starts {
 			if room--; room < 0 {
 				continue
 			}
@@ -73,11 +83,21 @@ func (c *Cluster) rollDaemons(ctl *controller) {
 		if !healthy || pace.Surge == 0 {
 			c.clearDaemon(ctl, n)
 		}
-		if starts, _ := ctl.reach.On(n.Object()); starts {
+		if starts {
 			p := c.spawn(ctl, 0, n)
 			if put(c, ctl.onNode, n, p); p.Status == Rejected {
 				return
 			}
+		}
+	}
+}
+
+// dropWaitingDaemons deletes the Pending pods meant for a node that is leaving,
+// on behalf of the DaemonSets that the input lacks.
+func (c *Cluster) dropWaitingDaemons(n *Node) {
+	for _, p := range c.waiting {
+		if ctl := p.controller; p.Status == Pending && ctl != nil && ctl.workload == nil && ctl.ref.Kind == "DaemonSet" && c.daemonNode(p) == n {
+			c.withdraw(p)
 		}
 	}
 }

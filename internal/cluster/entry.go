@@ -144,7 +144,7 @@ func (c *Cluster) setStorage(old, now object.Value) {
 }
 
 func (c *Cluster) setPolicy(old, now object.Value) {
-	c.policies++
+	set(c, &c.policies, c.policies+1)
 	c.agenda.refunded = true
 	switch quota, isQuota := now.(*corev1.ResourceQuota); {
 	case now == nil:

@@ -73,7 +73,6 @@ func (c *Cluster) end(mark int, rollBack bool) {
 		clear(j.undo[mark:])
 		j.undo = j.undo[:mark]
 		c.changes++
-		c.policies++
 	}
 	if j.open--; j.open == 0 {
 		j.undo = nil

@@ -116,8 +116,8 @@ func (c *Cluster) loadPod(o object.Object) {
 	if line.controller != nil {
 		c.attach(line.controller, p)
 	}
-	if name, ok := deploymentOf(source); ok && line.controller.ref.Kind == "ReplicaSet" {
-		c.strays[name] = append(c.strays[name], p)
+	if name, ok := deploymentOf(source); ok && line.controller.ref.Kind == "ReplicaSet" && !slices.Contains(c.strays[name], line.controller) {
+		c.strays[name] = append(c.strays[name], line.controller)
 	}
 }
 
@@ -199,7 +199,7 @@ func (c *Cluster) attach(ctl *controller, p *Pod) {
 	c.reassign(p, ctl)
 	push(c, &ctl.pods, p)
 	switch w := ctl.workload; {
-	case w == nil || p.Finished():
+	case w == nil || p.Finished() || p.Status == Preempted:
 	case w.PerNode:
 		if n := c.daemonNode(p); n != nil && !p.Template.terminating {
 			put(c, ctl.onNode, n, p)
@@ -210,7 +210,8 @@ func (c *Cluster) attach(ctl *controller, p *Pod) {
 			put(c, ctl.byIndex, p.index, p)
 		}
 	}
-	if w := ctl.workload; w != nil && p.Template.revision == nil {
+	// A manifest applied over pods whose live workload is not in the input has only them to compare with.
+	if w, t := ctl.workload, p.Template; w != nil && t.revision == nil && (ctl.entry.Live() || !t.live || w.Describes(&t.source.Spec)) {
 		set(c, &p.Template.revision, w)
 	}
 }

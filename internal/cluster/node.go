@@ -71,6 +71,9 @@ func (c *Cluster) setNode(e *entry, now *corev1.Node) {
 				c.evict(p, fmt.Sprintf("node %s got the taint %s", e.ref.Name, taint.ToString()))
 			}
 		}
+		if now == nil {
+			c.dropWaitingDaemons(n)
+		}
 		c.sched.SetNode(n.engine, now)
 	}
 	c.onUndo(func() { c.sched.SetNode(n.engine, old) })

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"stowage/internal/object"
 	"stowage/internal/workload"
 )
 
@@ -40,13 +41,23 @@ func (c *Cluster) reconcileOrdinals(ctl *controller) {
 }
 
 func (c *Cluster) respawn(ctl *controller, index int32) *Pod {
-	if old := ctl.byIndex[index]; old != nil && (old.Status == Rejected || old.Status.active()) {
+	if old := ctl.byIndex[index]; old != nil && (old.Status == Rejected || old.Status.active() || old.member()) {
 		c.withdraw(old)
 	}
 	p := c.spawn(ctl, index, nil)
 	put(c, ctl.byIndex, index, p)
 	set(c, &ctl.readyBelow, min(ctl.readyBelow, index))
 	return p
+}
+
+// remakeClaim does as a StatefulSet does when a Pending pod of its own has lost a claim.
+func (c *Cluster) remakeClaim(ref object.Ref) {
+	for _, p := range c.waiting {
+		ctl := p.controller
+		if p.Status == Pending && ctl != nil && ctl.workload != nil && p.Namespace() == ref.Namespace && slices.Contains(p.Template.Class.Claims(), ref.Name) {
+			c.createClaims(ctl.workload.Claims(int(p.index)), ctl.entry.Origin)
+		}
+	}
 }
 
 // rollOrdinals replaces the highest outdated pod, once those above it run.

@@ -144,6 +144,9 @@ func (c *Cluster) Delete(ref object.Ref) {
 		}
 	}
 	c.deleteEntry(c.entries[ref])
+	if ref.Kind == "PersistentVolumeClaim" {
+		c.remakeClaim(ref)
+	}
 }
 
 // update replaces a stored object, unless the API server would refuse.

@@ -12,7 +12,6 @@ const templateGenerationLabel = "pod-template-generation"
 
 func (w *Workload) readDaemonSet(set *appsv1.DaemonSet) {
 	w.PerNode = true
-	w.OnDelete = set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	w.pod.Labels = withLabels(w.pod.Labels, map[string]string{
 		appsv1.DefaultDaemonSetUniqueLabelKey: w.Revision,
 		templateGenerationLabel:               cmp.Or(set.Annotations[appsv1.DeprecatedTemplateGeneration], "1"),

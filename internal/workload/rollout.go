@@ -1,7 +1,11 @@
 package workload
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -59,9 +63,9 @@ func Partition(v object.Value) int {
 
 // Adopt makes the pods carry the revision labels of a pod that the real
 // controller made, so that selectors treat old and new alike.
-func (w *Workload) Adopt(labels map[string]string) {
+func (w *Workload) Adopt(podLabels map[string]string) {
 	for _, key := range []string{appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey} {
-		if value, ok := labels[key]; ok && w.pod.Labels[key] != "" {
+		if value, ok := podLabels[key]; ok && w.pod.Labels[key] != "" {
 			revision := map[string]string{key: value}
 			w.pod.Labels = withLabels(w.pod.Labels, revision)
 			if w.Selector != nil && w.Selector.MatchLabels[key] != "" {
@@ -71,6 +75,29 @@ func (w *Workload) Adopt(labels map[string]string) {
 			}
 		}
 	}
+}
+
+// Describes reports whether a running pod could have come from the template. Admission
+// adds to a pod, so it need only have the images, resources and node selector stated.
+func (w *Workload) Describes(pod *corev1.PodSpec) bool {
+	stated := &w.pod.Spec
+	containers := slices.Concat(pod.InitContainers, pod.Containers)
+	for _, want := range slices.Concat(stated.InitContainers, stated.Containers) {
+		at := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == want.Name && c.Image == want.Image })
+		if at < 0 || !includes(containers[at].Resources.Requests, want.Resources.Requests) || !includes(containers[at].Resources.Limits, want.Resources.Limits) {
+			return false
+		}
+	}
+	return labels.SelectorFromValidatedSet(stated.NodeSelector).Matches(labels.Set(pod.NodeSelector))
+}
+
+func includes(all, part corev1.ResourceList) bool {
+	for name, quantity := range part {
+		if quantity.Cmp(all[name]) != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Succeed takes over from an earlier reading of the workload with the same template.

@@ -13,7 +13,6 @@ func (w *Workload) readStatefulSet(spec *appsv1.StatefulSetSpec) {
 	w.Replicas = replicas(spec.Replicas)
 	w.Selector = spec.Selector
 	w.Ordered = spec.PodManagementPolicy != appsv1.ParallelPodManagement
-	w.OnDelete = spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	w.StableNames, w.Distinct = true, true
 	if spec.Ordinals != nil {
 		w.FirstOrdinal = int(max(0, spec.Ordinals.Start))

@@ -43,8 +43,6 @@ type Workload struct {
 	Distinct bool
 	// Paused means that no pod is made from a new template, not even the first.
 	Paused bool
-	// OnDelete means that a new template leaves the existing pods alone.
-	OnDelete bool
 
 	name    string     // of the pods' direct controller
 	seed    uint64     // sets apart the pod names of workloads that share a prefix
