@@ -13,6 +13,8 @@ type Class struct {
 	Priority int32
 	preempts bool
 	budgets  []*Budget
+	// bound counts its pods that have a node.
+	bound int
 
 	profile  *Profile
 	demand   *demand
@@ -25,11 +27,6 @@ type Class struct {
 	containers, initContainers []corev1.Container
 	// owner selects the pods of the same controller, for default spreading.
 	owner *metav1.LabelSelector
-}
-
-// Budget is the state of a PodDisruptionBudget.
-type Budget struct {
-	Allowed int32
 }
 
 // peers is what a pod asks about other pods.
@@ -75,6 +72,7 @@ func (s *Scheduler) Relabel(c *Class, labels map[string]string) *Class {
 		holdings = append(holdings, h.held)
 	}
 	relabelled := *c
+	relabelled.budgets, relabelled.bound = nil, 0
 	relabelled.identity = s.identityOf(appearance{c.identity.namespace, labels, c.identity.terminating}, affinity, holdings)
 	return &relabelled
 }

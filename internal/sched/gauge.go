@@ -1,6 +1,9 @@
 package sched
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // gauges are a rough view of the nodes' CPU and memory, in percent. They give
 // upper bounds on scores, so that few nodes need scoring exactly.
@@ -20,10 +23,15 @@ const levels = 256
 
 // gaugeBlock is 64 nodes.
 type gaugeBlock struct {
-	// unit is the least among them.
-	unit [2]float32
+	sizes []gaugeSize
 	// atMost has, for each level of load, the nodes at or below it.
 	atMost [2][levels + 1]uint64
+}
+
+// gaugeSize is the nodes of a block that are about one size, and their unit, rounded down.
+type gaugeSize struct {
+	unit  [2]float32
+	nodes uint64
 }
 
 // allowance covers the rounding of float32, in percent.
@@ -44,15 +52,25 @@ func (g *gauges) grow(words int) {
 }
 
 // calibrate reads the size of a node.
-func (g *gauges) calibrate(node int, r resourceID, allocatable int64) {
-	unit, block := &g.nodes[node].unit[r], &g.blocks[node>>6]
-	if *unit = 0; allocatable > 0 {
-		*unit = 100 / float32(allocatable)
+func (g *gauges) calibrate(node int, allocatable compute) {
+	unit, block := &g.nodes[node].unit, &g.blocks[node>>6]
+	var rough [2]float32
+	for r, whole := range allocatable {
+		if unit[r] = 0; whole > 0 {
+			unit[r] = 100 / float32(whole)
+		}
+		// Nodes of one type differ by a few kilobytes. Five binary digits make them one size.
+		rough[r] = math.Float32frombits(math.Float32bits(unit[r]) &^ (1<<18 - 1))
 	}
-	// A node without the resource reads as empty whatever is asked of it, so it needs no say.
-	if *unit > 0 && (block.unit[r] == 0 || *unit < block.unit[r]) {
-		block.unit[r] = *unit
+	for i := range block.sizes {
+		block.sizes[i].nodes &^= 1 << (node & 63)
 	}
+	block.sizes = slices.DeleteFunc(block.sizes, func(size gaugeSize) bool { return size.nodes == 0 })
+	at := slices.IndexFunc(block.sizes, func(size gaugeSize) bool { return size.unit == rough })
+	if at < 0 {
+		at, block.sizes = len(block.sizes), append(block.sizes, gaugeSize{unit: rough})
+	}
+	block.sizes[at].nodes |= 1 << (node & 63)
 }
 
 // read takes a node's new load.
@@ -67,13 +85,14 @@ func (g *gauges) read(node int, r resourceID, requested, padded int64) {
 }
 
 // within gives the nodes of a block that may stay under limit with need added.
-// Those that are left out surely do not, if they have room for it at all.
-func (b *gaugeBlock) within(limit float32, need *[2]float32) uint64 {
-	roomCPU, roomMemory := limit-need[cpu]*b.unit[cpu], limit-need[memory]*b.unit[memory]
-	if roomCPU < 0 || roomMemory < 0 {
-		return 0
+func (b *gaugeBlock) within(limit float32, need *[2]float32) (nodes uint64) {
+	for i := range b.sizes {
+		size := &b.sizes[i]
+		if roomCPU, roomMemory := limit-need[cpu]*size.unit[cpu], limit-need[memory]*size.unit[memory]; roomCPU >= 0 && roomMemory >= 0 {
+			nodes |= size.nodes & b.atMost[cpu][min(level(roomCPU), levels)] & b.atMost[memory][min(level(roomMemory), levels)]
+		}
 	}
-	return b.atMost[cpu][min(level(roomCPU), levels)] & b.atMost[memory][min(level(roomMemory), levels)]
+	return nodes
 }
 
 // estimator bounds a plain rater's total from above. Free of divisions, it is

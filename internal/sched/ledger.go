@@ -104,8 +104,7 @@ func (l *ledger) setNode(n *Node) {
 		a.credit(n.id, value-a.allocatable[n.id])
 		a.allocatable[n.id] = value
 	}
-	l.gauges.calibrate(n.id, cpu, l.accounts[cpu].allocatable[n.id])
-	l.gauges.calibrate(n.id, memory, l.accounts[memory].allocatable[n.id])
+	l.gauges.calibrate(n.id, compute{l.accounts[cpu].allocatable[n.id], l.accounts[memory].allocatable[n.id]})
 	l.touch(n.id)
 }
 

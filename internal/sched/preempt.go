@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"cmp"
-	"math"
 	"slices"
 
 	"stowage/internal/sched/bitmap"
@@ -10,45 +8,6 @@ import (
 
 // This file follows plugins/defaultpreemption and framework/preemption, except
 // that it weighs every node where upstream stops after a sample.
-
-// toll is what preempting on a node costs. Its fields are in order of importance.
-type toll struct {
-	violations  int32
-	topPriority int32
-	prioritySum int64
-	victims     int32
-	// started is the earliest start among the victims of top priority. Later is better.
-	started int64
-}
-
-func (a toll) compare(b toll) int {
-	switch {
-	case a.violations != b.violations:
-		return cmp.Compare(a.violations, b.violations)
-	case a.topPriority != b.topPriority:
-		return cmp.Compare(a.topPriority, b.topPriority)
-	case a.prioritySum != b.prioritySum:
-		return cmp.Compare(a.prioritySum, b.prioritySum)
-	case a.victims != b.victims:
-		return cmp.Compare(a.victims, b.victims)
-	}
-	return cmp.Compare(b.started, a.started)
-}
-
-// ouster remembers a node's toll for as long as the node does not change. A
-// toll with no victims means that preemption does not work there.
-type ouster struct {
-	version int
-	toll
-}
-
-type ousterKey struct {
-	ranking  *ranking
-	priority int32
-}
-
-// maxOusters bounds the kinds of preemptor that are remembered.
-const maxOusters = 64
 
 func (s *Scheduler) outranksAny(priority int32) bool {
 	for bound := range s.bound {
@@ -109,51 +68,57 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 			tangled.Join(c.blocked)
 		}
 	}
+	s.heedBudgets()
 	known := s.oustersFor(ousterKey{t.ranking, t.class.Priority})
 
-	best, least := -1, toll{}
-	victims := make([]*Pod, 0, 16)
+	// The node with the best bound goes first, so that few others need a trial.
+	t.hopes = t.hopes[:0]
 	for id := range s.curable(t).All() {
-		o := known[id]
-		if o.version != s.ledger.versions[id] || tangled.Has(id) {
-			var budgeted bool
-			victims, o.toll, budgeted = s.victims(t, s.nodes[id], victims[:0])
-			if o.version = s.ledger.versions[id]; !budgeted && !tangled.Has(id) {
-				known[id] = o
-			}
+		h := hope{node: id, toll: known[id].toll, exact: known[id].version == s.ledger.versions[id] && !tangled.Has(id)}
+		if !h.exact {
+			h.toll = s.leastToll(t, s.nodes[id])
 		}
-		if o.victims == 0 {
+		if h.victims == 0 {
 			continue
 		}
-		if order := o.compare(least); best < 0 || order < 0 || order == 0 && t.precedes(id, best) {
-			best, least = id, o.toll
+		if t.hopes = append(t.hopes, h); t.cheaper(&h, &t.hopes[0]) {
+			t.hopes[0], t.hopes[len(t.hopes)-1] = h, t.hopes[0]
 		}
 	}
-	if best < 0 {
+
+	var best *hope
+	victims := make([]*Pod, 0, 16)
+	for i := range t.hopes {
+		h := &t.hopes[i]
+		if best != nil && !t.cheaper(h, best) {
+			continue
+		}
+		if !h.exact {
+			if victims, h.toll = s.victims(t, s.nodes[h.node], victims[:0]); !tangled.Has(h.node) {
+				known[h.node] = ouster{s.ledger.versions[h.node], h.toll}
+			}
+		}
+		if h.victims > 0 && (best == nil || t.cheaper(h, best)) {
+			best = h
+		}
+	}
+	if best == nil {
 		return nil, nil
 	}
-	victims, _, _ = s.victims(t, s.nodes[best], victims[:0])
-	return s.nodes[best], victims
+	victims, _ = s.victims(t, s.nodes[best.node], victims[:0])
+	return s.nodes[best.node], victims
 }
 
-func (s *Scheduler) oustersFor(key ousterKey) []ouster {
-	known := s.ousters[key]
-	if len(known) < len(s.nodes) {
-		if len(s.ousters) >= maxOusters {
-			clear(s.ousters)
-		}
-		known = make([]ouster, len(s.nodes))
-		s.ousters[key] = known
-	}
-	return known
+// hope is a node where preemption may work, and its toll or a lower bound on it.
+type hope struct {
+	toll
+	node  int
+	exact bool
 }
 
-// SetBudgets gives a class the disruption budgets that cover its pods. The
-// caller keeps their allowances current.
-func (s *Scheduler) SetBudgets(c *Class, budgets []*Budget) {
-	if c.budgets = budgets; len(c.identity.pods) > 0 {
-		clear(s.ousters)
-	}
+func (t *turn) cheaper(a, b *hope) bool {
+	order := a.compare(b.toll)
+	return order < 0 || order == 0 && t.precedes(a.node, b.node)
 }
 
 // below gives the node's pods of lower priority.
@@ -178,16 +143,16 @@ func (s *Scheduler) emptied(t *turn, n *Node) (*trial, []*Pod) {
 
 // victims appends the pods that must leave the node, most important first. All
 // lower pods go, and then come back one by one for as long as the pod still
-// fits. budgeted reports whether a disruption budget had a say.
-func (s *Scheduler) victims(t *turn, n *Node, victims []*Pod) (_ []*Pod, cost toll, budgeted bool) {
+// fits.
+func (s *Scheduler) victims(t *turn, n *Node, victims []*Pod) (_ []*Pod, cost toll) {
 	x, lower := s.emptied(t, n)
 	if len(lower) == 0 || x.obstacle() >= 0 {
-		return victims, toll{}, false
+		return victims, toll{}
 	}
-	budgeted = slices.ContainsFunc(lower, func(p *Pod) bool { return len(p.Class.budgets) > 0 })
+	budgeted := slices.ContainsFunc(lower, func(p *Pod) bool { return len(p.Class.budgets) > 0 })
 	protected := 0
 	if budgeted {
-		lower, protected = protectedFirst(lower)
+		lower, protected = t.protectedFirst(lower)
 	}
 	for i, p := range lower {
 		if x.shift(p, -1); x.obstacle() < 0 {
@@ -198,35 +163,14 @@ func (s *Scheduler) victims(t *turn, n *Node, victims []*Pod) (_ []*Pod, cost to
 		if i < protected {
 			cost.violations++
 		}
-		// The offset makes every victim add to the sum, even one of negative priority.
-		cost.prioritySum += int64(p.Class.Priority) + math.MaxInt32 + 1
+		cost.prioritySum += priorityWeight(p.Class.Priority)
 	}
 	if len(victims) == 0 {
-		return victims, toll{}, budgeted
+		return victims, toll{}
 	}
 	if budgeted {
 		slices.SortFunc(victims, moreImportant)
 	}
 	cost.victims, cost.topPriority, cost.started = int32(len(victims)), victims[0].Class.Priority, victims[0].Started
-	return victims, cost, budgeted
-}
-
-// protectedFirst moves to the front the pods whose loss would break a budget,
-// and counts them. Budgets are spent on the most important pods first.
-func protectedFirst(pods []*Pod) ([]*Pod, int) {
-	var protected, others []*Pod
-	spent := map[*Budget]int32{}
-	for _, p := range pods {
-		breaks := false
-		for _, b := range p.Class.budgets {
-			spent[b]++
-			breaks = breaks || spent[b] > b.Allowed
-		}
-		if breaks {
-			protected = append(protected, p)
-		} else {
-			others = append(others, p)
-		}
-	}
-	return append(protected, others...), len(protected)
+	return victims, cost
 }

@@ -38,6 +38,9 @@ type Scheduler struct {
 	// bound counts the bound pods by priority.
 	bound   map[int32]int
 	ousters map[ousterKey][]ouster
+	budgets []*Budget
+	// mostPods is the most that any node has held.
+	mostPods int32
 
 	turn turn
 	key  []byte
@@ -70,6 +73,9 @@ type Node struct {
 	sorted bool
 	// mounts counts the attachable volumes of pods, repeats included.
 	mounts int
+	// tiers are as of the node's change number tieredAt.
+	tiers    []tier
+	tieredAt int
 }
 
 // ID numbers the nodes from 0. A number is used again only after its node has left.
@@ -149,6 +155,8 @@ func (s *Scheduler) Bind(p *Pod, n *Node) {
 	}
 	n.pods, n.sorted = append(n.pods, p), false
 	n.mounts += p.Class.mounts()
+	p.Class.bound++
+	s.mostPods = max(s.mostPods, int32(len(n.pods)))
 	s.bound[p.Class.Priority]++
 	s.ledger.shift(n.id, p.Class.demand, 1)
 	s.census.add(p)
@@ -163,6 +171,7 @@ func (s *Scheduler) Unbind(p *Pod) {
 		delete(s.bound, p.Class.Priority)
 	}
 	n.mounts -= p.Class.mounts()
+	p.Class.bound--
 	at := slices.Index(n.pods, p)
 	n.pods = slices.Delete(n.pods, at, at+1)
 	p.node = nil
@@ -197,6 +206,8 @@ type turn struct {
 	ranking     *ranking
 	preferences preferences
 	trial       trial
+	hopes       []hope
+	ordered     []*Pod
 
 	sets      bitmap.Arena
 	partition bitmap.Partition
