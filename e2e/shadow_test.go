@@ -1,0 +1,83 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"stowage/internal/cluster"
+	"stowage/internal/object"
+	"stowage/internal/schedconfig"
+	"stowage/internal/source"
+)
+
+// shadow is one engine that lives through a run. Unlike explain, which starts
+// afresh for each pod, it uses the fast path and all that the engine has cached.
+type shadow struct {
+	t *testing.T
+	// state is nil when it has to be read from a dump again.
+	state *cluster.Cluster
+}
+
+func load(t *testing.T, items []json.RawMessage) *cluster.Cluster {
+	set, _, err := source.Read(t.Context(), []string{"-"}, source.Options{Stdin: listOf(t, items...)})
+	check(t, err)
+	profiles, _, err := schedconfig.Profiles(set.SchedulerConfigs)
+	check(t, err)
+	c, err := cluster.New(t.Context(), set.Objects, cluster.Options{Profiles: profiles})
+	check(t, err)
+	return c
+}
+
+// follow says how its own decision differs from the real one, and then adopts the real one.
+func (s *shadow) follow(dump []json.RawMessage, pod *corev1.Pod, want *answer) (complaint string) {
+	if s.state == nil {
+		s.state = load(s.t, dump)
+	}
+	var got answer
+	var replaced bool
+	check(s.t, s.state.Rehearse(func() error {
+		p := s.apply(pod)
+		got = answer{Chosen: p.NodeName, Message: s.state.Message(p)}
+		for _, victim := range p.Victims {
+			got.Victims = append(got.Victims, victim.Namespace()+"/"+victim.Name)
+			replaced = replaced || victim.Template.Owner != nil
+		}
+		return nil
+	}))
+	if got.Message != want.Message || !slices.Equal(got.Victims, want.Victims) || got.Chosen != want.Nominated && !want.best(got.Chosen) {
+		return fmt.Sprintf("got %+v, want %+v", got, *want)
+	}
+
+	switch {
+	case want.Message != "":
+	case replaced || s.hasBudgets():
+		// No controller runs beside the real scheduler to replace a victim or update a budget.
+		s.state = nil
+	case got.Chosen == want.Chosen || want.Nominated != "":
+		s.apply(pod)
+	default:
+		// Naming the node skips the binding of claims, and meets a kubelet that may refuse.
+		pinned := pod.DeepCopy()
+		if pinned.Spec.NodeName = want.Chosen; len(pod.Spec.Volumes) > 0 || s.apply(pinned).Status != cluster.Running {
+			s.state = nil
+		}
+	}
+	return ""
+}
+
+func (s *shadow) apply(pod *corev1.Pod) *cluster.Pod {
+	_, err := s.state.Apply([]object.Object{{Value: pod.DeepCopy()}})
+	check(s.t, err)
+	check(s.t, s.state.Settle(s.t.Context()))
+	return s.state.Pod(refOf(pod))
+}
+
+func (s *shadow) hasBudgets() bool {
+	return len(slices.Collect(s.state.Objects("PodDisruptionBudget"))) > 0
+}
