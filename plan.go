@@ -10,11 +10,16 @@ type Plan struct {
 	Findings []Finding `json:"findings"`
 	// Steps says what each applied step changed, in order.
 	Steps []Change `json:"steps,omitempty"`
+	// Orders is for the caller to fill in from [Cluster.Orders].
+	Orders *Orders `json:"orders,omitempty"`
 }
 
 // Fits reports whether the answer is yes: no pod is Pending or Rejected, none
-// failed in this run, and no finding is an error.
+// failed in this run, no finding is an error, and the same goes for any other Orders.
 func (p *Plan) Fits() bool {
+	if p.Orders != nil && p.Orders.Verdict != AlwaysFits {
+		return false
+	}
 	for i := range p.Pods {
 		if p.Pods[i].Stuck() {
 			return false

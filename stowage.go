@@ -29,6 +29,8 @@ type Input struct {
 	Namespace string
 	// Seed breaks ties between equally good nodes. With 0 the first in the input wins.
 	Seed uint64
+	// Shuffle lets Seed decide the order in which workloads and bare pods arrive, too.
+	Shuffle bool
 }
 
 // Cluster is a settled cluster. It is not safe for concurrent use.
@@ -57,7 +59,7 @@ func Load(ctx context.Context, in Input) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{input: in, notes: append(notes, doubts...), schedulers: set.SchedulerConfigs}
-	c.options = cluster.Options{Profiles: profiles, Seed: in.Seed}
+	c.options = cluster.Options{Profiles: profiles, Seed: in.Seed, Shuffle: in.Shuffle}
 	if c.objects, err = objectsOf(set); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ type input struct {
 	paths     []string
 	namespace string
 	seed      uint64
+	shuffle   bool
 	steps     []string
 }
 
@@ -27,6 +28,7 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.StringVarP(&in.namespace, "namespace", "n", "", "put objects that name no namespace in `NAME`")
 	flags.StringArrayVar(&in.steps, "then", nil, "change the settled cluster by `STEP` (repeatable)")
 	flags.Uint64Var(&in.seed, "seed", 0, "break ties between equally good nodes with seed `N`")
+	flags.BoolVar(&in.shuffle, "shuffle", false, "let the seed decide the order in which workloads arrive")
 }
 
 // load reads the input and takes the steps.
@@ -36,6 +38,7 @@ func (in *input) load(cmd *cobra.Command) (*stowage.Cluster, error) {
 		Namespace: in.namespace,
 		Stdin:     cmd.InOrStdin(),
 		Seed:      in.seed,
+		Shuffle:   in.shuffle,
 	})
 	if err != nil {
 		return nil, err
@@ -56,6 +59,9 @@ func (in *input) flags() []string {
 	}
 	if in.namespace != "" {
 		args = append(args, "-n", in.namespace)
+	}
+	if in.shuffle {
+		args = append(args, "--shuffle")
 	}
 	if in.seed != 0 {
 		args = append(args, "--seed", strconv.FormatUint(in.seed, 10))

@@ -13,6 +13,7 @@ func newPlan() *cobra.Command {
 	var (
 		in     input
 		format report.Format
+		orders orderCount
 	)
 	cmd := &cobra.Command{
 		Use:   "plan [PATH...]",
@@ -31,6 +32,9 @@ top, as kubectl apply would.
   stowage plan cluster.yaml manifests/ \
     --then 'scale deploy/web --replicas=20' --then 'delete node general-1'
 
+  # Does it fit only by luck?
+  stowage plan cluster.yaml manifests/ --orders 100
+
   # Would a chart fit beside what runs today?
   kubectl get nodes,pods,pv,pvc,sc,priorityclass -A -o json > live.json
   helm template ./chart | stowage plan live.json - -n shop`,
@@ -45,6 +49,9 @@ top, as kubectl apply would.
 				return err
 			}
 			plan := cluster.Plan()
+			if plan.Orders, err = orders.try(cmd, cluster); err != nil {
+				return err
+			}
 			opts := reportOptions(cmd.OutOrStdout(), format)
 			opts.InputFlags = in.flags()
 			if err := report.Plan(cmd.OutOrStdout(), plan, opts); err != nil {
@@ -57,6 +64,7 @@ top, as kubectl apply would.
 		},
 	}
 	in.addFlags(cmd)
+	cmd.Flags().Var(&orders, "orders", "try `N` orders of arrival, and say whether fitting depends on them")
 	addFormatFlag(cmd, &format)
 	return cmd
 }

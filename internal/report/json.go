@@ -72,6 +72,15 @@ func planJSON(w io.Writer, plan *stowage.Plan) error {
 			return err
 		}
 	}
+	if plan.Orders != nil {
+		orders, err := appendJSON([]byte(",\n"+`"orders":`), plan.Orders)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(escapeUnprintable(orders)); err != nil {
+			return err
+		}
+	}
 	_, err = io.WriteString(w, "\n}\n")
 	return err
 }

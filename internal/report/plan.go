@@ -19,6 +19,7 @@ func (p *page) plan(plan *stowage.Plan) {
 	p.steps(plan.Steps)
 	p.stuck(plan.Pods)
 	p.preemptions(plan.Pods)
+	p.orders(plan.Orders)
 	p.findings(plan.Findings)
 }
 
@@ -60,6 +61,9 @@ func (p *page) verdict(plan *stowage.Plan) {
 	mark, answer := good.of("✓ "), "Fits"
 	if !plan.Fits() {
 		mark, answer = bad.of("✗ "), "Does not fit"
+	}
+	if plan.Orders != nil && plan.Orders.Verdict == stowage.DependsOnOrder {
+		answer = "Depends on order"
 	}
 	if len(plan.Steps) > 0 {
 		answer += " after " + count(len(plan.Steps), "step")

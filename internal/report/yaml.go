@@ -53,10 +53,19 @@ func planYAML(w io.Writer, plan *stowage.Plan) error {
 	if err := listYAML(w, "findings", plan.Findings, appendEach); err != nil {
 		return err
 	}
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps) > 0 {
+		if err := listYAML(w, "steps", plan.Steps, appendEach); err != nil {
+			return err
+		}
+	}
+	if plan.Orders == nil {
 		return nil
 	}
-	return listYAML(w, "steps", plan.Steps, appendEach)
+	orders, err := appendJSON([]byte(`{"orders":`), plan.Orders)
+	if err != nil {
+		return err
+	}
+	return writeYAML(w, append(orders, '}'))
 }
 
 // listYAML converts each chunk as if it were the whole member, and drops the

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	"stowage"
+)
+
+const (
+	maxOrderWorkloads = 8
+	maxProofs         = 6
+)
+
+func (p *page) orders(o *stowage.Orders) {
+	if o == nil {
+		return
+	}
+	p.heading(strong.of("Orders"))
+	switch tried := count(o.Tried, "order"); {
+	case o.Verdict == stowage.AlwaysFits && o.Tried == 1:
+		p.wrap(2, good.of("✓ "), plain.of("Fits in the one order tried."))
+	case o.Verdict == stowage.AlwaysFits:
+		p.wrap(2, good.of("✓ "), plain.of("Fits in all "+tried+" tried."))
+	case o.Verdict == stowage.DependsOnOrder:
+		p.wrap(2, bad.of("✗ "), plain.of("Depends on order: fits in "+number(o.Fitting)+" of "+tried+" tried."))
+		p.stuckWorkloads(o)
+		p.line(2, faint.of("One that does not fit:"))
+		p.replay(*o.FailsIn)
+		p.line(2, faint.of("One that fits:"))
+		p.replay(*o.FitsIn)
+	case o.Verdict == stowage.Impossible:
+		p.wrap(2, bad.of("✗ "), plain.of("Cannot fit in any order."))
+		p.proofs(o.Proofs)
+	default:
+		p.wrap(2, bad.of("✗ "), plain.of("Fit in none of the "+tried+" tried, but not proven impossible."))
+		p.stuckWorkloads(o)
+	}
+	if s := o.Skipped; s != nil {
+		p.wrap(2, doubtful.of("! "), plain.of(fmt.Sprintf("%s gave no answer, as with ", count(s.Count, "more order"))),
+			plain.whole(shellLine(orderFlags(s.First))+":"), plain.of(" "+s.Message))
+	}
+}
+
+func (p *page) stuckWorkloads(o *stowage.Orders) {
+	n := p.shown(len(o.Workloads), maxOrderWorkloads)
+	if n == 0 {
+		return
+	}
+	p.grid(4, grid{
+		columns: []column{{title: "WORKLOAD"}, {title: "STUCK IN", right: true}, {title: "SHOWN BY"}},
+		rows:    n,
+		row: func(i int) []cell {
+			w := o.Workloads[i]
+			return []cell{
+				{plain.of(path.Join(w.Namespace, w.Object))},
+				{plain.of(number(w.Stuck) + " of " + number(o.Tried))},
+				{command.of(shellLine(orderFlags(w.FailsIn)))},
+			}
+		},
+	})
+	p.more(4, len(o.Workloads)-n, "workload")
+}
+
+func (p *page) proofs(proofs []stowage.Proof) {
+	n := p.shown(len(proofs), maxProofs)
+	for _, proof := range proofs[:n] {
+		text := proof.Message
+		if proof.Object != "" {
+			text = path.Join(proof.Namespace, proof.Object) + ": " + text
+		}
+		p.wrap(4, plain.of("- "), plain.of(text))
+	}
+	p.more(4, len(proofs)-n, "proof")
+}
+
+// replay writes the command that plans one order.
+func (p *page) replay(order stowage.Order) {
+	words := []string{"stowage", "plan"}
+	for flags := p.inputFlags; len(flags) > 0; {
+		taken := min(2, len(flags))
+		switch flags[0] {
+		case "--shuffle":
+			taken = 1
+		case "--seed":
+		default:
+			words = append(words, flags[:taken]...)
+		}
+		flags = flags[taken:]
+	}
+	p.line(4, command.of("$ "+shellLine(slices.Concat(words, orderFlags(order)))))
+}
+
+func orderFlags(order stowage.Order) []string {
+	seed := []string{"--seed", strconv.FormatUint(order.Seed, 10)}
+	if order.Shuffle {
+		return append([]string{"--shuffle"}, seed...)
+	}
+	return seed
+}
