@@ -35,18 +35,30 @@ func (s *Scheduler) Diagnose(p *Pod) string {
 		return "no nodes available to schedule pods"
 	}
 	available := fmt.Sprintf("0/%d nodes are available: ", total)
-	if t.refusal != "" {
+	cause, slot := t.refusal, t.profile.DynamicResources
+	if cause == "" {
+		cause = s.firstFailures(t).String()
+	} else if slot != Never {
 		// The tail is the DynamicResources plugin failing to find its state.
-		return available + t.refusal + ". not found"
+		return available + cause + ". not found"
 	}
-	message := available + s.firstFailures(t).String() + ". no new claims to deallocate"
+	var remarks []string
 	switch {
 	case !t.profile.Preempts:
-		return message
 	case !t.class.preempts:
-		return message + ", preemption: not eligible due to preemptionPolicy=Never."
+		remarks = append(remarks, "preemption: not eligible due to preemptionPolicy=Never.")
+	default:
+		remarks = append(remarks, "preemption: "+available+s.preemptionFailures(t).String()+".")
 	}
-	return message + ", preemption: " + available + s.preemptionFailures(t).String() + "."
+	const noClaims = "no new claims to deallocate"
+	switch slot {
+	case BeforePreemption:
+		remarks = slices.Insert(remarks, 0, noClaims)
+	case AfterPreemption:
+		remarks = append(remarks, noClaims)
+	case Never:
+	}
+	return strings.TrimSpace(available + cause + ". " + strings.Join(remarks, ", "))
 }
 
 // firstFailures counts each node under the first filter that it fails.
@@ -72,7 +84,10 @@ func (s *Scheduler) firstFailures(t *turn) histogram {
 }
 
 func (s *Scheduler) preemptionFailures(t *turn) histogram {
-	h, curable := histogram{}, s.curable(t)
+	h, curable := histogram{}, t.sets.Empty()
+	if t.refusal == "" {
+		curable = s.curable(t)
+	}
 	untouched := curable.Count()
 	h.add("Preemption is not helpful for scheduling", s.labels().count-untouched)
 	if s.outranksAny(t.class.Priority) {

@@ -43,6 +43,17 @@ const (
 	RequestedToCapacityRatio
 )
 
+// Slot is when the DynamicResources plugin hears of a pod that fits nowhere.
+// It has no claims to work on here, but it leaves its words in the message.
+type Slot uint8
+
+// The slots.
+const (
+	BeforePreemption Slot = iota
+	AfterPreemption
+	Never
+)
+
 // ResourceWeight is a resource that NodeResourcesFit scores.
 type ResourceWeight struct {
 	Name   corev1.ResourceName
@@ -63,8 +74,9 @@ type Profile struct {
 	// Filters run in this order, and a node reports the first that fails.
 	Filters []Plugin
 	// Weights is 0 for a plugin that does not score.
-	Weights  [PluginCount]int64
-	Preempts bool
+	Weights          [PluginCount]int64
+	Preempts         bool
+	DynamicResources Slot
 
 	Strategy          Strategy
 	FitResources      []ResourceWeight

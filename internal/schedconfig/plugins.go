@@ -39,6 +39,12 @@ func (r *reader) switchOn(profile *sched.Profile, l lineup) {
 		}
 	}
 	profile.Preempts = l.runs("DefaultPreemption", postFilter)
+	switch at := slices.IndexFunc(l.at[postFilter], named("DynamicResources")); {
+	case at < 0:
+		profile.DynamicResources = sched.Never
+	case slices.ContainsFunc(l.at[postFilter][:at], named("DefaultPreemption")):
+		profile.DynamicResources = sched.AfterPreemption
+	}
 	r.checkHalves(l)
 
 	if !l.runs("SchedulingGates", preEnqueue) {
