@@ -6,6 +6,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 
+	"stowage/internal/object"
 	"stowage/internal/sched"
 	"stowage/internal/workload"
 )
@@ -120,12 +121,31 @@ func (x *budgetIndex) count(p *Pod, sign int32) {
 	}
 }
 
+// DisruptionsAllowed gives what a PodDisruptionBudget's status would say now.
+func (c *Cluster) DisruptionsAllowed(ref object.Ref) int32 {
+	c.indexBudgets()
+	for _, budgets := range c.budgets.anchored {
+		for _, b := range budgets {
+			if b.object.Namespace == ref.Namespace && b.object.Name == ref.Name {
+				return b.Allowed
+			}
+		}
+	}
+	return 0
+}
+
+// unscalable are the kinds with no scale subresource. The disruption controller
+// fails on their pods, and then allows nothing.
+var unscalable = []string{"DaemonSet", "Job", "CronJob"}
+
 func (b *budget) allowed() int32 {
 	var expected int32
 	given := b.object.UID != ""
 	for ctl, pods := range b.owners {
 		switch {
 		case pods == 0:
+		case workload.NeedsScale(&b.object.Spec) && slices.Contains(unscalable, ctl.ref.Kind):
+			return 0
 		case ctl.workload == nil || ctl.workload.PerNode:
 			expected += pods
 		default:

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"stowage/internal/finding"
+	"stowage/internal/object"
 )
 
 func TestBudgetSteersPreemption(t *testing.T) {
@@ -24,6 +25,18 @@ func TestBudgetSteersPreemption(t *testing.T) {
 				deployment("web", 1, asks("2")).live(), replica("1", "a", asks("2", "priority: 0")),
 				running("other", "b", asks("2", "priority: 1")), c.budget, vip).has("vip", c.node)
 		})
+	}
+}
+
+func TestBudgetThatNeedsAScaleAllowsNothingWithoutOne(t *testing.T) {
+	job := manifest("batch/v1", "Job", "agent", template("agent", asks("1", "restartPolicy: Never")))
+	for _, owner := range []doc{agent(asks("1")), job} {
+		for bound, want := range map[string]int32{"minAvailable: 0": 1, "minAvailable: 0%": 0, "maxUnavailable: 1": 0} {
+			s := start(t, node("a", "east", 2), owner, disruptionBudget("agent", bound))
+			if got := s.DisruptionsAllowed(object.Ref{Kind: "PodDisruptionBudget", Namespace: "default", Name: "agent"}); got != want {
+				t.Errorf("%s allows %d, want %d, for %s", bound, got, want, owner)
+			}
+		}
 	}
 }
 

@@ -1,20 +1,24 @@
 package workload
 
 import (
+	"cmp"
+
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
+
+// NeedsScale reports whether a budget counts from the replicas of its pods' controllers.
+func NeedsScale(spec *policyv1.PodDisruptionBudgetSpec) bool {
+	return spec.MaxUnavailable != nil || spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.String
+}
 
 // DisruptionsAllowed computes a budget's status.disruptionsAllowed from the
 // pods that match it, the summed replicas of those pods' controllers, and how
 // many of the pods are ready. A budget that cannot be read allows nothing.
 func DisruptionsAllowed(spec *policyv1.PodDisruptionBudgetSpec, matching, expected, healthy int32) int32 {
-	bound := spec.MaxUnavailable
-	if bound == nil {
-		bound = spec.MinAvailable
-		if bound != nil && bound.Type == intstr.Int {
-			expected = matching
-		}
+	bound := cmp.Or(spec.MaxUnavailable, spec.MinAvailable)
+	if !NeedsScale(spec) {
+		expected = matching
 	}
 	if bound == nil || expected <= 0 {
 		return 0
