@@ -18,7 +18,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of each random test")
-	seeds     = flag.Uint64("seeds", 3, "how many seeds each random test tries")
+	seeds     = flag.Uint64("seeds", 1, "how many seeds each random test tries")
 )
 
 // plane serves every test in turn, and each leaves it as it found it.

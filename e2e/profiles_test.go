@@ -58,6 +58,13 @@ func (d dice) plugins() *schedulerv1.Plugins {
 	}
 	p.Filter.Enabled, p.Filter.Disabled = named(25, 3, on(filterPlugins)...), named(20, 2, filterPlugins...)
 	p.PostFilter.Disabled = named(12, 1, "DefaultPreemption", "DynamicResources", "*")
+	if p.PostFilter.Disabled == nil {
+		p.PostFilter.Enabled = named(12, 1, on([]string{"DefaultPreemption"})...)
+	}
+	// NodeAffinity's first half on its own is not modelled, and gets a warning.
+	if off := (schedulerv1.Plugin{Name: "NodeAffinity"}); slices.Contains(p.Filter.Disabled, off) && !slices.Contains(p.Filter.Enabled, off) {
+		p.PreFilter.Disabled = []schedulerv1.Plugin{off}
+	}
 	return p
 }
 

@@ -61,9 +61,12 @@ var (
 )
 
 func newScenario(d dice, th theme) *scenario {
-	s := &scenario{dice: d, theme: th, strictness: oneOf(d, 10, 25, 45)}
+	s := &scenario{dice: d, theme: th, strictness: oneOf(d, 10, 20, 35)}
 	// Below 100 nodes upstream scores them all. Above 64, our node sets take a second word.
-	count := d.between(3, 14)
+	count := d.between(4, 14)
+	if !th.priorities {
+		count += d.IntN(20)
+	}
 	if d.chance(12) && !th.priorities {
 		count = d.between(65, 99)
 	}

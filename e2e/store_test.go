@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -176,4 +177,12 @@ func (s *store) ensure(v object.Value) {
 		_, err = s.send(request(http.MethodPost, collectionOf(v)).Body([]byte(encode(s.t, v))), v)
 	}
 	check(s.t, err)
+}
+
+// newNamespace gives one that no test has used, since admission caches a namespace's policies.
+func (s *store) newNamespace() string {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	made, err := plane.Client.CoreV1().Namespaces().Create(s.t.Context(), namespace, metav1.CreateOptions{})
+	check(s.t, err)
+	return made.Name
 }

@@ -168,7 +168,9 @@ func (s *store) bindClaims(pod *corev1.Pod, nodeName string) {
 			if err != nil {
 				return false, err
 			}
-			at := slices.IndexFunc(volumes.Items, func(v corev1.PersistentVolume) bool { return v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID == claim.UID })
+			at := slices.IndexFunc(volumes.Items, func(v corev1.PersistentVolume) bool {
+				return v.Spec.ClaimRef != nil && v.Spec.ClaimRef.UID == claim.UID
+			})
 			switch {
 			case at >= 0:
 				s.keep(&volumes.Items[at])
