@@ -36,7 +36,8 @@ func (s *scenario) app(name string) *corev1.Pod {
 	if s.profiles {
 		spec.SchedulerName = *oneOf(d, s.config.Profiles...).SchedulerName
 	}
-	if d.chance(s.strictness / 2) {
+	// A profile without NodePorts would put two holders of a port on one node.
+	if d.chance(s.strictness/2) && (!s.profiles || !s.priorities) {
 		spec.Containers[0].Ports = []corev1.ContainerPort{{
 			ContainerPort: 80, HostPort: oneOf[int32](d, 80, 443),
 			Protocol: oneOf(d, "", corev1.ProtocolUDP), HostIP: oneOf(d, "", "", "192.0.2.1", "192.0.2.2"),

@@ -85,6 +85,12 @@ func newScenario(d dice, th theme) *scenario {
 	for i := range d.between(0, 2*min(count, 14)) {
 		pod := s.podOf(fmt.Sprint("resident-", i))
 		pod.Spec.NodeName = oneOf(d, s.nodes...)
+		// A kubelet lets only one pod hold a port, and upstream's preemption relies on that.
+		if slices.ContainsFunc(s.residents, func(other *corev1.Pod) bool {
+			return other.Spec.NodeName == pod.Spec.NodeName && other.Spec.Containers[0].Ports != nil
+		}) {
+			pod.Spec.Containers[0].Ports = nil
+		}
 		s.residents = append(s.residents, pod)
 	}
 	for i := range th.arrivals {
