@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -57,7 +58,22 @@ func TestRecordedAnswers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	count := 0
+	if count := checkCases(t, text); count != 1100 {
+		t.Errorf("read %d cases, want 1100", count)
+	}
+}
+
+func TestPastDisagreements(t *testing.T) {
+	text, err := os.ReadFile("testdata/oracle/regressions.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if checkCases(t, bytes.NewReader(text)) == 0 {
+		t.Error("read no cases")
+	}
+}
+
+func checkCases(t *testing.T, text io.Reader) (count int) {
 	for cases := json.NewDecoder(text); cases.More(); count++ {
 		var c recordedCase
 		if err := cases.Decode(&c); err != nil {
@@ -70,9 +86,7 @@ func TestRecordedAnswers(t *testing.T) {
 			}
 		})
 	}
-	if count != 1100 {
-		t.Errorf("read %d cases, want 1100", count)
-	}
+	return count
 }
 
 func explain(t *testing.T, c *recordedCase) *stowage.Explanation {
