@@ -42,7 +42,9 @@ type Cluster struct {
 	// entries holds every object but pods. Those in order may have been deleted.
 	entries map[object.Ref]*entry
 	order   []*entry
-	nodes   map[string]*Node
+	// dependents are the objects that have named each owner as their controller.
+	dependents map[object.Ref][]*entry
+	nodes      map[string]*Node
 	// byEngineID spares the placing loop a look-up by name.
 	byEngineID []*Node
 	// pods is indexed by ID, and keeps the deleted ones. named has those whose name somebody chose.
@@ -85,6 +87,7 @@ func New(ctx context.Context, objects []object.Object, options Options) (*Cluste
 		api:         admit.New(),
 		sched:       sched.New(options.Profiles, options.Seed),
 		entries:     map[object.Ref]*entry{},
+		dependents:  map[object.Ref][]*entry{},
 		nodes:       map[string]*Node{},
 		named:       make(map[object.Ref]*Pod, len(objects)),
 		controllers: map[object.Ref]*controller{},

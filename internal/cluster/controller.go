@@ -243,11 +243,9 @@ func (c *Cluster) stop(ctl *controller) {
 			}
 		}
 	}
-	if ctl.entry.Live() || ctl.ref.Kind == "Deployment" || ctl.ref.Kind == "CronJob" {
-		for _, e := range c.order {
-			if !e.deleted && e.ref.Namespace == ctl.ref.Namespace && ownedBy(e.Value, ctl.ref) {
-				c.deleteEntry(e)
-			}
+	for _, e := range c.dependents[ctl.ref] {
+		if !e.deleted && ownedBy(e.Value, ctl.ref) {
+			c.deleteEntry(e)
 		}
 	}
 }

@@ -50,6 +50,10 @@ func (c *Cluster) store(o object.Object) {
 		push(c, &c.order, e)
 	}
 	old := e.Value
+	if owner, owned := controllerOf(o.Value); owned && (old == nil || !ownedBy(old, owner)) {
+		c.dependents[owner] = append(c.dependents[owner], e)
+		c.onUndo(func() { c.dependents[owner] = c.dependents[owner][:len(c.dependents[owner])-1] })
+	}
 	c.recharge(ref.Namespace, old, o.Value)
 	set(c, &e.Object, o)
 	c.announce(e, old, o.Value)

@@ -32,12 +32,13 @@ func (c *Cluster) Settle(ctx context.Context) error {
 
 func (c *Cluster) runControllers() {
 	a := &c.agenda
-	for i := 0; i < len(a.woken); i++ {
-		if ctl := a.woken[i]; ctl.woken {
+	// One controller's work may wake another.
+	for len(a.woken) > 0 {
+		ctl := a.woken[0]
+		if a.woken = a.woken[1:]; ctl.woken {
 			c.reconcile(ctl)
 		}
 	}
-	a.woken = a.woken[:0]
 }
 
 // retry gives another turn to whatever the latest changes may have helped, and
@@ -47,8 +48,11 @@ func (c *Cluster) retry() bool {
 	var still []*Pod
 	for _, p := range c.waiting {
 		switch {
-		case p.Status != Pending:
-		case a.loosened || a.placed && p.Template.Class.WaitsForPeers():
+		case p.Status == Failed && a.loosened:
+			c.move(p, state{Template: p.Template, Status: Pending})
+			a.enqueue(p)
+		case p.Status != Pending && p.Status != Failed:
+		case a.loosened || a.placed && p.Status == Pending && p.Template.Class.WaitsForPeers():
 			a.enqueue(p)
 		default:
 			still = append(still, p)
@@ -153,6 +157,10 @@ func (c *Cluster) start(p *Pod) {
 		victims := kubelet.Displace(c.sched, t.Class, refusal.Shortfalls, residents)
 		if victims == nil {
 			c.move(p, state{Template: t, Status: Failed, NodeName: t.nodeName, message: refusal.String()})
+			// Its controller would keep sending successors, and this pod stands for them all.
+			if p.controller != nil {
+				push(c, &c.waiting, p)
+			}
 			return
 		}
 		c.displace(p, n, victims)

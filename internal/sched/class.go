@@ -61,7 +61,7 @@ func (s *Scheduler) Compile(pod *corev1.Pod, owner *metav1.LabelSelector) *Class
 	return c
 }
 
-// Relabel gives a class like c, but with other labels.
+// Relabel gives a class like c, but with other labels and so with no budgets yet.
 func (s *Scheduler) Relabel(c *Class, labels map[string]string) *Class {
 	var affinity corev1.Affinity
 	if c.peers != nil {

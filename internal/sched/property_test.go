@@ -181,6 +181,7 @@ func (w *world) relabelled(template *slowPod) *slowPod {
 	p.Pod = p.DeepCopy()
 	p.Labels = w.labels()
 	p.engine = &sched.Pod{Class: w.engine.Relabel(p.engine.Class, p.Labels)}
+	w.engine.SetBudgets(p.engine.Class, p.budgets)
 	return &p
 }
 

@@ -66,7 +66,7 @@ type scope struct {
 }
 
 type scopeKey struct {
-	// keys are the labels that a node must have, each followed by a space.
+	// keys are the labels that a node must have, separated by spaces.
 	keys string
 	// These are nil if the policy is to ignore them.
 	affinity, tolerance *wishes
@@ -141,10 +141,11 @@ func (s *Scheduler) constraint(class *Class, stated *corev1.TopologySpreadConstr
 }
 
 func requireKeys(constraints []constraint) {
-	keys := ""
+	names := make([]string, 0, 4)
 	for _, c := range constraints {
-		keys += c.key + " "
+		names = append(names, c.key)
 	}
+	keys := strings.Join(names, " ")
 	for i := range constraints {
 		constraints[i].scope.keys = keys
 	}
