@@ -25,10 +25,10 @@ const (
 
 // pool is the nodes of one group, by way of a model for each of its zones.
 type pool struct {
-	// name is empty for nodes whose labels tell of no group.
-	name   string
-	size   int
-	models []model
+	// name is empty for nodes whose labels tell of no group, and like then names one of them.
+	name, like string
+	size       int
+	models     []model
 }
 
 // model is a node to copy, and those of its blockers that a copy would have too.
@@ -43,7 +43,7 @@ func (p *pool) best() model { return slices.MinFunc(p.models, byPromise) }
 
 func (p *pool) String() string {
 	if p.name == "" {
-		return "like " + p.best().node.Name
+		return "like " + p.like
 	}
 	return "of pool " + p.name
 }
@@ -72,7 +72,7 @@ func (a *adviser) pools() []*pool {
 		name := blueprint.PoolOf(v.Node)
 		key := cmp.Or(name, "/"+v.Node.Labels[corev1.LabelInstanceTypeStable])
 		if known[key] == nil {
-			known[key] = &pool{name: name}
+			known[key] = &pool{name: name, like: v.Node.Name}
 			pools = append(pools, known[key])
 		}
 		p, m := known[key], model{v.Node, slices.DeleteFunc(slices.Clone(v.Blockers), func(b sched.Blocker) bool { return !lasts(b) })}
@@ -103,7 +103,7 @@ func (a *adviser) grow(ctx context.Context) []*pool {
 			grown++
 		}
 	}
-	if grown > 0 {
+	if grown > 0 || a.growElsewhere(ctx, tried) {
 		return nil
 	}
 	if len(tried) == len(pools) || len(pools[len(tried)].best().lasting) > 0 {

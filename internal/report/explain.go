@@ -40,7 +40,7 @@ func (p *page) explanation(e *stowage.Explanation) {
 		p.scores(feasible, e.Pod.Node)
 	}
 	if len(e.Fixes) > 0 {
-		p.heading(strong.of("Fixes"), faint.of(" (each was rehearsed alone, and the pod ran)"))
+		p.heading(strong.of("Fixes"), faint.of(" (each was rehearsed alone)"))
 		for i, fix := range e.Fixes {
 			p.wrap(2, good.of(fmt.Sprintf("%d. ", i+1)), plain.of(fix.Text))
 		}
