@@ -55,6 +55,7 @@ func TestControllers(t *testing.T) {
 			made.SetNamespace(namespace)
 			s.sweep(made)
 		}
+		defer s.dropFinalizers(namespace)
 		apply := func(objects ...object.Value) {
 			for _, o := range objects {
 				input = append(input, encode(t, o))
@@ -93,6 +94,15 @@ func TestControllers(t *testing.T) {
 		comparePods(t, namespace, input)
 		compareClaimsAndBudgets(t, namespace, input)
 	})
+}
+
+// dropFinalizers lets the pods of Jobs be deleted after their controller has stopped.
+func (s *store) dropFinalizers(namespace string) {
+	pods, err := plane.Client.CoreV1().Pods(namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: batchv1.JobNameLabel})
+	check(s.t, err)
+	for _, pod := range pods.Items {
+		s.patch(&pod, json.RawMessage(`{"metadata":{"finalizers":null}}`))
+	}
 }
 
 // workloadsSettled goes by the controllers' own word, never by what stowage expects.

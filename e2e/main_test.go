@@ -5,27 +5,22 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"testing"
 
 	"stowage/e2e/controlplane"
-)
-
-var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed of each random test")
-	seeds     = flag.Uint64("seeds", 1, "how many seeds each random test tries")
 )
 
 // plane serves every test in turn, and each leaves it as it found it.
 var plane *controlplane.ControlPlane
 
 func TestMain(m *testing.M) {
-	flag.Parse()
 	var err error
 	if plane, err = controlplane.Start(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -37,8 +32,16 @@ func TestMain(m *testing.M) {
 
 // eachSeed runs a subtest for each seed. Its name alone decides what the dice give.
 func eachSeed(t *testing.T, test func(*testing.T, dice)) {
-	for i := range *seeds {
-		t.Run(fmt.Sprint(*firstSeed+i), func(t *testing.T) {
+	setting := func(name string) uint64 {
+		value, err := strconv.ParseUint(cmp.Or(os.Getenv(name), "1"), 10, 64)
+		if err != nil || value == 0 {
+			t.Fatalf("%s is %q: want a positive number", name, os.Getenv(name))
+		}
+		return value
+	}
+	first := setting("E2E_SEED")
+	for i := range setting("E2E_SEEDS") {
+		t.Run(fmt.Sprint(first+i), func(t *testing.T) {
 			name := fnv.New64a()
 			name.Write([]byte(t.Name()))
 			test(t, dice{rand.New(rand.NewPCG(name.Sum64(), 0))})
