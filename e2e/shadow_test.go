@@ -59,12 +59,15 @@ func (s *shadow) follow(dump []json.RawMessage, pod *corev1.Pod, want *answer) (
 	case replaced || s.hasBudgets():
 		// No controller runs beside the real scheduler to replace a victim or update a budget.
 		s.state = nil
+	case got.Chosen != want.Chosen && len(pod.Spec.Volumes) > 0:
+		// After a tie or a preemption one side names the node, which skips the binding of claims.
+		s.state = nil
 	case got.Chosen == want.Chosen || want.Nominated != "":
 		s.apply(pod)
 	default:
-		// Naming the node skips the binding of claims, and meets a kubelet that may refuse.
+		// A pod that names its node meets the kubelet, which may refuse what a profile allows.
 		pinned := pod.DeepCopy()
-		if pinned.Spec.NodeName = want.Chosen; len(pod.Spec.Volumes) > 0 || s.apply(pinned).Status != cluster.Running {
+		if pinned.Spec.NodeName = want.Chosen; s.apply(pinned).Status != cluster.Running {
 			s.state = nil
 		}
 	}
