@@ -1,6 +1,7 @@
 package schedconfig
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -50,6 +51,7 @@ func (r *reader) lineUp(path *field.Path, plugins *schedulerv1.Plugins) lineup {
 	for _, s := range switchesOf(plugins) {
 		l.at[s.point] = r.expand(path.Child(string(s.point)), s, everywhere)
 	}
+	r.checkWeights(path.Child(string(score)), plugins.Score, everywhere)
 	if sorters := len(l.at[queueSort]); sorters > 1 || sorters == 0 && !l.custom {
 		r.refuse(path.Child(string(queueSort)), "has %d plugins; enable exactly one, such as PrioritySort", sorters)
 	}
@@ -57,6 +59,23 @@ func (r *reader) lineUp(path *field.Path, plugins *schedulerv1.Plugins) lineup {
 		r.refuse(path.Child(string(bind)), "has no plugin; enable DefaultBinder")
 	}
 	return l
+}
+
+// checkWeights refuses weights whose running sum falls below zero, which kube-scheduler takes for an overflow.
+func (r *reader) checkWeights(path *field.Path, set schedulerv1.PluginSet, everywhere []entry) {
+	all := slices.Concat(entriesOf(path, set), everywhere)
+	var sum int64
+	var latest entry
+	for i, e := range all {
+		if plugin, _ := builtinNamed(e.name); !plugin.extends(score) || slices.ContainsFunc(all[:i], named(e.name)) {
+			continue
+		}
+		if sum < 0 {
+			r.refuse(latest.path, "has the weight %d; write a positive one, or disable the plugin", latest.weight)
+			return
+		}
+		sum, latest = sum+cmp.Or(e.weight, 1), e
+	}
 }
 
 // multiPoint gives the defaults that are not disabled, then the other enabled
@@ -116,14 +135,21 @@ func (r *reader) enabled(path *field.Path, set schedulerv1.PluginSet) []entry {
 			r.checkName(path.Child("disabled").Index(i), plugin.Name, "disabling it changes nothing")
 		}
 	}
+	entries := entriesOf(path, set)
+	for _, e := range entries {
+		if e.name == "" || e.name == "*" {
+			r.refuse(e.path, "%q is not a plugin; name each one that is to be enabled", e.name)
+		} else {
+			r.checkName(e.path, e.name, "this plan runs without it; only a scheduler that is built with it would start")
+		}
+	}
+	return entries
+}
+
+func entriesOf(path *field.Path, set schedulerv1.PluginSet) []entry {
 	entries := make([]entry, len(set.Enabled))
 	for i, plugin := range set.Enabled {
 		entries[i] = entry{plugin.Name, int64(valueOr(plugin.Weight, 0)), path.Child("enabled").Index(i)}
-		if plugin.Name == "" || plugin.Name == "*" {
-			r.refuse(entries[i].path, "%q is not a plugin; name each one that is to be enabled", plugin.Name)
-		} else {
-			r.checkName(entries[i].path, plugin.Name, "this plan runs without it; only a scheduler that is built with it would start")
-		}
 	}
 	return entries
 }
