@@ -21,14 +21,6 @@ import (
 // Max is the most orders that one question may try.
 const Max = 10_000
 
-// CheckCount refuses a number of orders that is out of range.
-func CheckCount(n int) error {
-	if n < 1 || n > Max {
-		return fmt.Errorf("cannot try %d orders: give a number from 1 to %d", n, Max)
-	}
-	return nil
-}
-
 // Tally counts the orders in which something happened, and keeps the number of the first.
 type Tally struct {
 	Count, First int
@@ -70,8 +62,8 @@ type Trial struct {
 
 // Run tries n orders on all cores. The result does not depend on which ends first.
 func (t Trial) Run(ctx context.Context, n int) (*Result, error) {
-	if err := CheckCount(n); err != nil {
-		return nil, err
+	if n < 1 || n > Max {
+		return nil, fmt.Errorf("cannot try %d orders: give a number from 1 to %d", n, Max)
 	}
 	var (
 		group  errgroup.Group

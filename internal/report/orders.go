@@ -35,7 +35,11 @@ func (p *page) orders(o *stowage.Orders) {
 		p.wrap(2, bad.of("✗ "), plain.of("Cannot fit in any order."))
 		p.proofs(o.Proofs)
 	default:
-		p.wrap(2, bad.of("✗ "), plain.of("Fit in none of the "+tried+" tried, but not proven impossible."))
+		outcome := "Fit in none of the " + tried
+		if o.Tried == 1 {
+			outcome = "Does not fit in the one order"
+		}
+		p.wrap(2, bad.of("✗ "), plain.of(outcome+" tried, but not proven impossible."))
 		p.stuckWorkloads(o)
 	}
 	if s := o.Skipped; s != nil {
