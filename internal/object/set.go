@@ -11,6 +11,8 @@ type Set struct {
 	Objects          []Object
 	Clusters         []Cluster
 	SchedulerConfigs []SchedulerConfig
+	Customs          []Custom
+	RuleFiles        []RuleFile
 }
 
 // SchedulerConfig is a KubeSchedulerConfiguration, as written. The args of
