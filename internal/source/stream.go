@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -32,8 +33,41 @@ type input struct {
 	left     int64
 }
 
-// read cuts one stream of YAML or JSON into pieces.
+var gzipMagic = []byte{0x1f, 0x8b}
+
+// read cuts one stream, gzipped or not, into pieces.
 func (in *input) read(f *file, r io.Reader) error {
+	stored := bufio.NewReader(r)
+	start, err := stored.Peek(len(gzipMagic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return pathError(f.name, err)
+	}
+	if !bytes.Equal(start, gzipMagic) {
+		return in.readText(f, stored)
+	}
+	unzipped, err := gzip.NewReader(stored)
+	if err != nil {
+		return pathError(f.name, damaged(err))
+	}
+	return in.readText(f, unpacked{unzipped})
+}
+
+// unpacked words a decompressor's errors, lest an early end pass for that of the text.
+type unpacked struct{ r io.Reader }
+
+func (u unpacked) Read(p []byte) (int, error) {
+	n, err := u.r.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damaged(err)
+	}
+	return n, err
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("the archive is cut short or corrupt (%s); copy or make it again", cause.Error())
+}
+
+func (in *input) readText(f *file, r io.Reader) error {
 	toUTF8 := unicode.BOMOverride(unicode.UTF8.NewDecoder())
 	raw := bufio.NewReaderSize(&limitedReader{r, &in.left}, window)
 	text := bufio.NewReaderSize(transform.NewReader(raw, toUTF8), window)

@@ -108,7 +108,7 @@ func isManifest(name string) bool {
 	if strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") {
 		return false
 	}
-	ext := strings.ToLower(filepath.Ext(name))
+	ext := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 	return ext == ".yaml" || ext == ".yml" || ext == ".json"
 }
 
