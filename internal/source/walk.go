@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"stowage/internal/source/render"
 )
 
 const stdinName = "<stdin>"
@@ -21,6 +23,7 @@ type walker struct {
 	seen map[string]*file
 	// manifests counts the manifest files met in folders, repeats included.
 	manifests int
+	rendering *rendering
 }
 
 func (w *walker) readAll(paths []string) error {
@@ -36,9 +39,13 @@ func (w *walker) readNamed(path string) error {
 	if path == "-" {
 		return w.readStdin()
 	}
+	path = renderedFolder(path)
 	info, err := os.Stat(path)
 	if err != nil {
 		return pathError(path, err)
+	}
+	if rendered, err := w.readRendered(path, info, true); rendered {
+		return err
 	}
 	if !info.IsDir() {
 		return w.readFile(path, info, true)
@@ -66,7 +73,7 @@ func (w *walker) readStdin() error {
 }
 
 func (w *walker) readFolder(folder string, visited map[string]bool) error {
-	key := realPath(folder)
+	key := render.RealPath(folder)
 	if visited[key] {
 		return nil
 	}
@@ -86,6 +93,11 @@ func (w *walker) readFolder(folder string, visited map[string]bool) error {
 func (w *walker) readEntry(path string, visited map[string]bool) error {
 	name := filepath.Base(path)
 	info, err := os.Stat(path)
+	if err == nil && !strings.HasPrefix(name, ".") {
+		if rendered, err := w.readRendered(path, info, false); rendered {
+			return err
+		}
+	}
 	switch {
 	case err == nil && info.IsDir():
 		if strings.HasPrefix(name, ".") {
@@ -113,7 +125,10 @@ func isManifest(name string) bool {
 }
 
 func (w *walker) readFile(path string, info fs.FileInfo, named bool) error {
-	key := realPath(path)
+	key := render.RealPath(path)
+	if w.rendering.consumed[key] {
+		return nil
+	}
 	if f := w.seen[key]; f != nil {
 		f.named = f.named || named
 		return nil
@@ -128,17 +143,6 @@ func (w *walker) readFile(path string, info fs.FileInfo, named bool) error {
 		return pathError(path, err)
 	}
 	return errors.Join(w.input.read(f, r), r.Close())
-}
-
-// realPath resolves links. A pipe such as /dev/fd/63 has no real path and keeps its own.
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }
 
 // pathError drops the name of the system call, which means nothing to a user.
