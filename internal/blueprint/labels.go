@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,9 @@ var poolLabels = []string{
 	"kops.k8s.io/instancegroup",
 	"pool",
 }
+
+// IsPoolLabel reports whether a provisioner writes a node's group under this key.
+func IsPoolLabel(key string) bool { return slices.Contains(poolLabels, key) }
 
 // PoolOf names the group that a node belongs to, or else its role. It is
 // empty if the labels tell neither.

@@ -56,7 +56,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use: "stowage",
 		Long: `stowage rehearses a Kubernetes 1.34 cluster in memory. It tells what will run,
-what will not, and why. It reads files, and needs no cluster.
+what will not, and why. It reads files, and a cluster only if asked to.
 
 ` + exitHelp,
 		Example: `  stowage plan cluster.yaml manifests/
@@ -67,6 +67,6 @@ what will not, and why. It reads files, and needs no cluster.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nRun '%s --help' for the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(newPlan(), newExplain())
+	root.AddCommand(newPlan(), newExplain(), newSnapshot())
 	return root
 }

@@ -5,10 +5,18 @@ type Rule string
 
 // Found while reading.
 const (
-	UnknownKind  Rule = "unknown-kind"
-	UnknownField Rule = "unknown-field"
-	SkippedFile  Rule = "skipped-file"
-	RemovedAPI   Rule = "removed-api"
+	UnknownKind     Rule = "unknown-kind"
+	UnknownField    Rule = "unknown-field"
+	SkippedFile     Rule = "skipped-file"
+	SeveralOverlays Rule = "several-overlays"
+	RemovedAPI      Rule = "removed-api"
+)
+
+// Found in a live cluster.
+const (
+	UnreadKind         Rule = "unread-kind"
+	ServerVersion      Rule = "server-version"
+	SchedulerDisagrees Rule = "scheduler-disagrees"
 )
 
 // Found while applying and scheduling.
@@ -22,6 +30,14 @@ const (
 	MissingNode      Rule = "missing-node"
 	ResourceClaims   Rule = "resource-claims"
 	ForeignScheduler Rule = "foreign-scheduler"
+)
+
+// Found by the rules for operators and webhooks.
+const (
+	EstimatedPods   Rule = "estimated-pods"
+	InjectedSidecar Rule = "injected-sidecar"
+	LivePodsKept    Rule = "live-pods-kept"
+	MissingRelated  Rule = "missing-related"
 )
 
 // Found in a scheduler's configuration.

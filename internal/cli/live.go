@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/pflag"
+)
+
+// liveFlags say which running cluster to read, if any.
+type liveFlags struct {
+	current             bool
+	kubeconfig, context string
+}
+
+func (l *liveFlags) addTo(flags *pflag.FlagSet) {
+	flags.BoolVar(&l.current, "live", false, "read the cluster that kubectl would use")
+	flags.Func("kubeconfig", "read the cluster that the kubeconfig `FILE` names", nonEmpty(&l.kubeconfig))
+	flags.Func("context", "read the cluster of the kubeconfig's context `NAME`", nonEmpty(&l.context))
+}
+
+// nonEmpty refuses what an unset shell variable gives, which would mean another cluster or none.
+func nonEmpty(field *string) func(string) error {
+	return func(value string) error {
+		if *field = value; value == "" {
+			return errors.New("it is empty; give --live for the current cluster")
+		}
+		return nil
+	}
+}
+
+func (l *liveFlags) given() bool { return *l != liveFlags{} }
+
+func (l *liveFlags) args() []string {
+	var args []string
+	if l.current {
+		args = append(args, "--live")
+	}
+	if l.kubeconfig != "" {
+		args = append(args, "--kubeconfig", l.kubeconfig)
+	}
+	if l.context != "" {
+		args = append(args, "--context", l.context)
+	}
+	return args
+}

@@ -1,0 +1,29 @@
+package cli_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"stowage/internal/live/livetest"
+	"stowage/internal/source"
+)
+
+// serve starts a stand-in API server with the objects of a file, and writes its kubeconfig.
+func serve(ts *testscript.TestScript, negated bool, args []string) {
+	flags := flag.NewFlagSet("serve", flag.ContinueOnError)
+	version, forbidden, confined := flags.String("version", "v1.34.3", ""), flags.String("forbid", "", ""), flags.String("confine", "", "")
+	if negated || flags.Parse(args) != nil || flags.NArg() != 2 {
+		ts.Fatalf("usage: serve [-version V] [-forbid PLURAL,...] [-confine PLURAL,...] OBJECTS KUBECONFIG")
+	}
+	set, _, err := source.Read(context.Background(), []string{ts.MkAbs(flags.Arg(0))}, source.Options{})
+	ts.Check(err)
+	server, kubeconfig := livetest.Start(&livetest.Server{
+		Version: *version, Objects: set.Objects, Forbidden: strings.Split(*forbidden, ","), Confined: strings.Split(*confined, ","),
+	})
+	ts.Defer(server.Close)
+	ts.Check(os.WriteFile(ts.MkAbs(flags.Arg(1)), kubeconfig, 0o600))
+}

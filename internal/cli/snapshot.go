@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"stowage"
+	"stowage/internal/report"
+)
+
+const snapshotExample = "  stowage snapshot --live prod.json.gz"
+
+func newSnapshot() *cobra.Command {
+	var (
+		in     input
+		opts   stowage.SnapshotOptions
+		output string
+	)
+	cmd := &cobra.Command{
+		Use:   "snapshot [FILE]",
+		Short: "Save a live cluster or a dump to one file, without secrets",
+		Long: `Save a live cluster, or a dump, as one v1 List that gives the same answers. It
+keeps only the fields that affect placement: no Secrets, ConfigMaps, environment,
+commands or free-form annotations.
+
+FILE is JSON, or YAML if it ends in .yaml or .yml, and gzipped if .gz follows.
+Without FILE, or with -, the snapshot goes to standard output.`,
+		Example: "  # Save it now, and plan against it anywhere.\n" + snapshotExample + `
+  stowage plan prod.json.gz manifests/
+
+  # Make a dump fit for a bug report.
+  stowage snapshot -f must-gather/ --anonymize report.json.gz`,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			switch output {
+			case "", "json", "yaml":
+				opts.YAML = output == "yaml"
+			case "table", "wide":
+				return fmt.Errorf("a snapshot has no %s form: give -o json, -o yaml or a file", output)
+			default:
+				files = append(files, output)
+			}
+			switch {
+			case len(files) > 1:
+				return errors.New("name one file to write, and each file or folder to read with -f")
+			case in.empty():
+				return errors.New("no input: give --live for the current cluster, or -f for a dump, as in\n" + snapshotExample)
+			case len(files) == 0:
+				files = []string{"-"}
+			}
+			return writeSnapshot(cmd, &in, files[0], opts)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	in.live.addTo(flags)
+	flags.StringArrayVarP(&in.paths, "filename", "f", nil, "read `PATH`: a file, a folder, or - for stdin (repeatable)")
+	flags.StringVarP(&in.namespace, "namespace", "n", "", "read from `NAME` the kinds that may not be listed in all namespaces")
+	flags.BoolVar(&opts.Anonymize, "anonymize", false, "replace names consistently, for a bug report")
+	flags.StringVarP(&output, "output", "o", "", "json, yaml, or the `FILE` to write")
+	return cmd
+}
+
+func writeSnapshot(cmd *cobra.Command, in *input, file string, opts stowage.SnapshotOptions) error {
+	if target, err := os.Stat(file); err == nil {
+		for _, path := range append([]string{in.live.kubeconfig}, in.paths...) {
+			if read, err := os.Stat(path); err == nil && os.SameFile(read, target) {
+				return fmt.Errorf("%s is also an input, which the snapshot would replace: name another file", file)
+			}
+		}
+	}
+	snapshot, err := stowage.TakeSnapshot(cmd.Context(), in.describe(cmd))
+	if err != nil {
+		return err
+	}
+	for _, f := range snapshot.Findings() {
+		cmd.PrintErrln(report.Printable(fmt.Sprintf("%s: %s", f.Severity, f.Message)))
+	}
+	if file == "-" {
+		if err := snapshot.Write(cmd.OutOrStdout(), opts); err != nil {
+			return fmt.Errorf("cannot write the snapshot: %w", err)
+		}
+		return nil
+	}
+	if err := snapshot.Save(file, opts); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Saved %s (nodes: %d, pods: %d).\n", report.Printable(file), snapshot.Count("Node"), snapshot.Count("Pod"))
+	return nil
+}

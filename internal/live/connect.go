@@ -1,0 +1,85 @@
+// Package live reads a running cluster through its API server. It only ever sends GET.
+package live
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Options are kubectl's flags of the same names. Each may be empty.
+type Options struct {
+	Kubeconfig, Context, Namespace string
+}
+
+// Cluster is a way to an API server.
+type Cluster struct {
+	// Namespace is the one that kubectl would use.
+	Namespace string
+
+	// name stands where a file's name would, as in "context prod".
+	name   string
+	client *rest.RESTClient
+}
+
+// Open reads the kubeconfig by kubectl's rules. It sends nothing.
+func Open(opts Options) (*Cluster, error) {
+	c, err := open(opts)
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: name a kubeconfig with --kubeconfig or KUBECONFIG, " +
+			"and a context with --context if it has no current one")
+	} else if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %s\nCheck it with `kubectl config get-contexts`", withoutPasswords(err))
+	}
+	return c, nil
+}
+
+func open(opts Options) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	// Migration would copy files about in the user's home.
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = opts.Kubeconfig, nil, false
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{
+		CurrentContext: opts.Context, Context: clientcmdapi.Context{Namespace: opts.Namespace},
+	})
+	config, err := loader.ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	raw, err := loader.RawConfig()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{name: "this cluster"} // a pod's service account has no context
+	if opts.Context != "" {
+		c.name = "context " + opts.Context
+	} else if raw.CurrentContext != "" {
+		c.name = "context " + raw.CurrentContext
+	}
+	if c.Namespace, _, err = loader.Namespace(); err != nil {
+		return nil, err
+	}
+
+	// The client decodes nothing but a failure's Status.
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType, config.UserAgent, config.WarningHandler = runtime.ContentTypeJSON, "stowage", rest.NoWarnings{}
+	// So few requests are under way at once that they need no other throttle.
+	config.QPS = -1
+	c.client, err = rest.UnversionedRESTClientFor(config)
+	return c, err
+}
+
+var userInfo = regexp.MustCompile(`://[^\s"]*@`)
+
+// withoutPasswords words an error that may quote the URL of a server or a proxy.
+func withoutPasswords(err error) string { return userInfo.ReplaceAllString(err.Error(), "://") }

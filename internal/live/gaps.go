@@ -1,0 +1,70 @@
+package live
+
+import (
+	"fmt"
+	"strings"
+
+	"stowage/internal/finding"
+	"stowage/internal/object"
+)
+
+const (
+	lacksController = "their pods count, but they cannot be scaled, and a lost pod comes back as a copy of itself"
+	lacksLimits     = "limits on the volumes attached to a node are "
+)
+
+// lacks says what the answer loses with each kind but Node.
+var lacks = map[string]string{
+	"Pod":                     "nodes look emptier than they are, and what fits here may not fit",
+	"Namespace":               "a namespaceSelector in pod affinity sees no label but the name",
+	"Service":                 "pods are not spread by the Services that select them",
+	"ReplicationController":   lacksController,
+	"LimitRange":              "new pods get no default requests, and no minimum or maximum is checked",
+	"ResourceQuota":           "a pod that a quota would refuse seems to fit",
+	"PersistentVolume":        "a pod with a bound claim finds no volume, and stays Pending if it is new or has to move",
+	"PersistentVolumeClaim":   "a pod that names an existing claim stays Pending, and a StatefulSet's pods are not tied to their volumes",
+	"Deployment":              "their pods count, but they cannot be scaled, and a manifest may roll pods that it would leave alone",
+	"ReplicaSet":              "pods are matched to their Deployments by name alone",
+	"StatefulSet":             lacksController,
+	"DaemonSet":               "their pods count, but a new node gets none",
+	"Job":                     "their pods count, but a Job that exists seems new when it is applied",
+	"CronJob":                 "a CronJob that exists seems new when it is applied",
+	"HorizontalPodAutoscaler": "no autoscaler holds a workload between its minimum and maximum",
+	"PodDisruptionBudget":     "no budget protects a pod",
+	"PriorityClass":           "a new pod that names one is Rejected, and none is the default",
+	"RuntimeClass":            "a new pod that names one is Rejected",
+	"StorageClass":            "a class is assumed for new claims, and existing unbound claims stay unbound",
+	"CSINode":                 lacksLimits + "not checked",
+	"CSIDriver":               "a driver's free storage is not checked",
+	"CSIStorageCapacity":      "a driver that reports its free storage seems to have none",
+	"VolumeAttachment":        lacksLimits + "checked against its pods' volumes alone",
+}
+
+// resourceOf names a kind as RBAC and kubectl do, such as "deployments.apps".
+func resourceOf(kind object.Kind) string { return strings.TrimSuffix(kind.Plural+"."+kind.Group, ".") }
+
+func forbidden(kind object.Kind) finding.Finding {
+	return finding.Finding{
+		Severity: finding.Warning, Fix: grant(kind),
+		Message: fmt.Sprintf("listing %s is forbidden, so %s", resourceOf(kind), lacks[kind.Name]),
+	}
+}
+
+func forbiddenOutside(kind object.Kind, namespace string) finding.Finding {
+	return finding.Finding{
+		Severity: finding.Warning, Fix: grant(kind),
+		Message: fmt.Sprintf("%s were read only in the namespace %q, as listing them all is forbidden; without the others, %s",
+			resourceOf(kind), namespace, lacks[kind.Name]),
+	}
+}
+
+func grant(kind object.Kind) string {
+	return "ask for a ClusterRole with the verb list on " + resourceOf(kind)
+}
+
+func unserved(kind object.Kind) finding.Finding {
+	return finding.Finding{
+		Severity: finding.Note,
+		Message:  fmt.Sprintf("the server does not serve %s, so the cluster is taken to have none", resourceOf(kind)),
+	}
+}

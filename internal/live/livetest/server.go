@@ -1,0 +1,97 @@
+// Package livetest is a stand-in for an API server, for tests.
+package livetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"stowage/internal/object"
+)
+
+// Token is the only credential that a Server accepts.
+const Token = "sesame-0123456789"
+
+// PageSize is small, so that most lists take several pages.
+const PageSize = 2
+
+// Server lists objects as an API server does.
+type Server struct {
+	Version string
+	Objects []object.Object
+	// Forbidden are the plurals that may not be listed, and Confined those that
+	// may be listed only by namespace.
+	Forbidden, Confined []string
+}
+
+// Start serves on loopback. It gives a kubeconfig whose current context is
+// "prod", in the namespace "shop", and whose context "stale" has a wrong token.
+func Start(handler http.Handler) (server *httptest.Server, kubeconfig []byte) {
+	server = httptest.NewTLSServer(handler)
+	return server, fmt.Appendf(nil, `
+current-context: prod
+clusters: [{name: fake, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+users: [{name: reader, user: {token: %s}}, {name: stale, user: {token: stale-%[2]s}}]
+contexts:
+- {name: prod, context: {cluster: fake, user: reader, namespace: shop}}
+- {name: stale, context: {cluster: fake, user: stale}}
+`, server.URL, Token)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	folder, plural := path.Split(r.URL.Path)
+	_, namespace, scoped := strings.Cut(strings.TrimSuffix(folder, "/"), "/namespaces/")
+	kind, known := object.KindNamed(plural)
+	switch {
+	case r.Method != http.MethodGet:
+		Refuse(w, metav1.Status{Code: http.StatusMethodNotAllowed, Reason: metav1.StatusReasonMethodNotAllowed})
+	case r.Header.Get("Authorization") != "Bearer "+Token:
+		Refuse(w, metav1.Status{Code: http.StatusUnauthorized, Reason: metav1.StatusReasonUnauthorized})
+	case r.URL.Path == "/version":
+		reply(w, http.StatusOK, map[string]string{"gitVersion": s.Version})
+	case slices.Contains(s.Forbidden, plural), slices.Contains(s.Confined, plural) && !scoped:
+		Refuse(w, metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden})
+	case !known || !strings.Contains(folder, "/"+kind.APIVersion()+"/"):
+		http.NotFound(w, r)
+	default:
+		first, _ := strconv.Atoi(r.URL.Query().Get("continue"))
+		s.list(w, kind, namespace, first)
+	}
+}
+
+func (s *Server) list(w http.ResponseWriter, kind object.Kind, namespace string, first int) {
+	var page struct {
+		metav1.TypeMeta
+		Metadata metav1.ListMeta `json:"metadata"`
+		Items    []object.Value  `json:"items"`
+	}
+	page.APIVersion, page.Kind = kind.APIVersion(), kind.Name+"List"
+	for _, o := range s.Objects {
+		if ref := o.Ref(); ref.Kind == kind.Name && (namespace == "" || ref.Namespace == namespace) {
+			page.Items = append(page.Items, o.Value)
+		}
+	}
+	if page.Items = page.Items[first:]; len(page.Items) > PageSize {
+		page.Items, page.Metadata.Continue = page.Items[:PageSize], strconv.Itoa(first+PageSize)
+	}
+	reply(w, http.StatusOK, page)
+}
+
+// Refuse replies with a failure.
+func Refuse(w http.ResponseWriter, status metav1.Status) {
+	status.APIVersion, status.Kind, status.Status = "v1", "Status", metav1.StatusFailure
+	reply(w, int(status.Code), status)
+}
+
+func reply[T any](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // the client may have left
+}

@@ -1,0 +1,97 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+
+	"stowage/internal/finding"
+	"stowage/internal/object"
+)
+
+// kindsAtOnce bounds the load on the server.
+const kindsAtOnce = 4
+
+// modelledRelease is the Kubernetes whose answers stowage gives.
+const modelledRelease = "1.34"
+
+// Read lists every kind that stowage models, in the order of object.Kinds. The
+// findings say what could not be read.
+func (c *Cluster) Read(ctx context.Context) ([]object.Object, []finding.Finding, error) {
+	// client-go would log what it also returns.
+	ctx = logr.NewContext(ctx, logr.Discard())
+	notes, err := c.checkRelease(ctx)
+	if err != nil {
+		return nil, nil, cmp.Or(ctx.Err(), err)
+	}
+	objects, gaps := make([][]object.Object, len(object.Kinds)), make([][]finding.Finding, len(object.Kinds))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(kindsAtOnce)
+	for i, kind := range object.Kinds {
+		group.Go(func() (err error) {
+			objects[i], gaps[i], err = c.readKind(groupCtx, kind)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, nil, cmp.Or(ctx.Err(), err)
+	}
+	return slices.Concat(objects...), append(notes, slices.Concat(gaps...)...), nil
+}
+
+func (c *Cluster) checkRelease(ctx context.Context) ([]finding.Finding, error) {
+	body, err := send(ctx, c.client.Get().AbsPath("/version").Timeout(greetingTimeout))
+	// Some proxies pass nothing but the resources.
+	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return nil, c.failure("ask for the server's version", err)
+	}
+	runs := "does not tell its version"
+	if info := new(version.Info); json.Unmarshal(body, info) == nil {
+		if v, err := utilversion.ParseGeneric(info.GitVersion); err == nil {
+			release := fmt.Sprintf("%d.%d", v.Major(), v.Minor())
+			if release == modelledRelease {
+				return nil, nil
+			}
+			runs = "runs Kubernetes " + release
+		}
+	}
+	return []finding.Finding{{
+		Rule: finding.ServerVersion, Severity: finding.Note, Origin: object.Origin{File: c.name},
+		Message: fmt.Sprintf("the cluster %s, and the answers are those of %s", runs, modelledRelease),
+	}}, nil
+}
+
+// readKind reads as much of a kind as it may.
+func (c *Cluster) readKind(ctx context.Context, kind object.Kind) ([]object.Object, []finding.Finding, error) {
+	objects, err := c.list(ctx, kind, "")
+	partial := apierrors.IsForbidden(err) && kind.Namespaced
+	if partial {
+		objects, err = c.list(ctx, kind, c.Namespace)
+	}
+	var gap finding.Finding
+	switch {
+	case err == nil && !partial:
+		return objects, nil, nil
+	case err == nil:
+		gap = forbiddenOutside(kind, c.Namespace)
+	case apierrors.IsForbidden(err) && kind.Name == "Node":
+		return nil, nil, fmt.Errorf("%s: this user may not list nodes, and there is no answer without them\n"+
+			"Ask for a ClusterRole with the verb list on nodes, or for a file made by `stowage snapshot`", c.name)
+	case apierrors.IsForbidden(err):
+		gap = forbidden(kind)
+	case apierrors.IsNotFound(err) && kind.Group != "":
+		gap = unserved(kind)
+	default:
+		return nil, nil, c.failure("list "+resourceOf(kind), err)
+	}
+	gap.Rule, gap.Origin = finding.UnreadKind, object.Origin{File: c.name}
+	return objects, []finding.Finding{gap}, nil
+}

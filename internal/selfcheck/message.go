@@ -1,0 +1,85 @@
+package selfcheck
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	opening = regexp.MustCompile(`^0/(\d+) nodes are available: `)
+	// afterword is what the postFilter plugins add, and an old release's count of repeats.
+	afterword = regexp.MustCompile(`(\.+ (preemption: |no new claims|not found$)| \(repeated \d+ times\)).*`)
+	// pluginError is how a refusal for all nodes was introduced before 1.19.
+	pluginError = regexp.MustCompile(`^(error while )?running "\w+" filter plugin for pod "[^"]*": `)
+	namedTaint  = regexp.MustCompile(`had (untolerated )?taint \{[^}]*\}(, that the pod didn't tolerate)?`)
+	nodeCount   = regexp.MustCompile(`^\d+ `)
+)
+
+const (
+	tainted  = "had untolerated taint(s)"
+	affinity = "node(s) didn't match Pod's node affinity/selector"
+	// notNamed is for the nodes that a pod tied to one node, such as a DaemonSet's, never tries.
+	notNamed = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
+)
+
+// reworded gives 1.34's words for those of other releases. A heading that came
+// with a more exact reason maps to "".
+var reworded = map[string]string{
+	"node(s) had taints that the pod didn't tolerate": "node(s) " + tainted,
+	"node(s) didn't match node selector":              affinity,
+	"node(s) didn't match Pod's node affinity":        affinity,
+	"node is filtered out by the prefilter result":    notNamed,
+	"Insufficient pods":                               "Too many pods",
+	"node(s) didn't match pod affinity/anti-affinity": "",
+	"node(s) had volume node affinity conflict":       "node(s) didn't match PersistentVolume's node affinity",
+	"pod has unbound PersistentVolumeClaims":          "pod has unbound immediate PersistentVolumeClaims",
+	"pvc(s) bound to non-existent pv(s)":              "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
+	"node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode": "node(s) unavailable " +
+		"due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+}
+
+// diagnosis is what a PodScheduled message says, whichever release worded it.
+type diagnosis struct {
+	// nodes is how many the scheduler had, or 0 if it does not say.
+	nodes int
+	// reasons are sorted. How many nodes gave each is left out, since that shifts
+	// with every pod that comes or goes.
+	reasons []string
+}
+
+func parse(message string) diagnosis {
+	var d diagnosis
+	message = strings.Join(strings.Fields(message), " ")
+	if match := opening.FindStringSubmatch(message); match != nil {
+		d.nodes, _ = strconv.Atoi(match[1]) // too many digits are as good as none
+		message = message[len(match[0]):]
+	}
+	message = pluginError.ReplaceAllString(afterword.ReplaceAllString(message, ""), "")
+	for reason := range strings.SplitSeq(namedTaint.ReplaceAllString(strings.TrimRight(message, "."), tainted), ", ") {
+		reason = nodeCount.ReplaceAllString(reason, "")
+		if current, ok := reworded[reason]; ok {
+			reason = current
+		}
+		if reason != "" {
+			d.reasons = append(d.reasons, reason)
+		}
+	}
+	slices.Sort(d.reasons)
+	d.reasons = slices.Compact(d.reasons)
+	return d
+}
+
+func (d diagnosis) String() string { return strings.Join(d.reasons, ", ") }
+
+// explains reports whether the engine's diagnosis is the recorded one.
+func (d diagnosis) explains(recorded diagnosis) bool {
+	if !slices.Contains(d.reasons, notNamed) {
+		return slices.Equal(d.reasons, recorded.reasons)
+	}
+	// Other releases try the nodes that are not named and give reasons for them too, or leave them out.
+	return !slices.ContainsFunc(d.reasons, func(reason string) bool {
+		return reason != notNamed && !slices.Contains(recorded.reasons, reason)
+	})
+}

@@ -1,0 +1,115 @@
+package stowage
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"stowage/internal/cluster"
+	"stowage/internal/finding"
+	"stowage/internal/object"
+	"stowage/internal/snapshot"
+)
+
+// Snapshot is a cluster as it was read, ready to be saved as one file that
+// gives the same answers. docs/live.md describes the format.
+type Snapshot struct {
+	objects []object.Object
+	notes   []finding.Finding
+}
+
+// SnapshotOptions says how to write a snapshot.
+type SnapshotOptions struct {
+	// YAML is written instead of JSON.
+	YAML bool
+	// Anonymize replaces names consistently.
+	Anonymize bool
+}
+
+// TakeSnapshot reads the input, and applies and places nothing.
+func TakeSnapshot(ctx context.Context, in Input) (*Snapshot, error) {
+	set, notes, err := in.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(set.SchedulerConfigs) > 0 {
+		return nil, set.SchedulerConfigs[0].Origin.Errorf("a snapshot holds no scheduler's configuration: leave it out, and give it to plan beside the snapshot")
+	}
+	_, objects, err := expanded(set)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(objects, func(o object.Object) bool { return o.Ref().Kind == "Node" }) {
+		return nil, fmt.Errorf("%w, so its snapshot would give no answer\nAdd the output of `kubectl get nodes -o yaml`", cluster.ErrNoNodes)
+	}
+	return &Snapshot{objects: objects, notes: notes}, nil
+}
+
+// Count gives the number of objects of a kind, such as "Pod".
+func (s *Snapshot) Count(kind string) int {
+	count := 0
+	for _, o := range s.objects {
+		if o.Ref().Kind == kind {
+			count++
+		}
+	}
+	return count
+}
+
+// Findings gives those of reading, such as the kinds that were forbidden. They
+// are saved with the snapshot, and every plan of it shows them.
+func (s *Snapshot) Findings() []Finding { return publicFindings(slices.Clone(s.notes)) }
+
+// Write writes the fields that affect placement, and no others, as a v1 List.
+func (s *Snapshot) Write(w io.Writer, opts SnapshotOptions) error {
+	return snapshot.Write(w, s.objects, s.notes, snapshot.Options(opts))
+}
+
+// Save writes a file that only its owner can read. It is gzipped if its name
+// ends in .gz, and YAML if .yaml or .yml comes last or before that. A file of
+// that name is replaced whole, or else left as it was.
+func (s *Snapshot) Save(path string, opts SnapshotOptions) error {
+	name, zipped := strings.CutSuffix(strings.ToLower(path), ".gz")
+	opts.YAML = opts.YAML || filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml"
+	err := replaceFile(path, func(w io.Writer) error {
+		if !zipped {
+			return s.Write(w, opts)
+		}
+		zip := gzip.NewWriter(w)
+		return errors.Join(s.Write(zip, opts), zip.Close())
+	})
+	if err == nil {
+		return nil
+	}
+	// The name of the temporary file means nothing to a user.
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+// replaceFile writes a temporary file of mode 0600 beside path, and renames it.
+func replaceFile(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".stowage-*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	if err := errors.Join(write(temporary), temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
+}
