@@ -1,0 +1,150 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"stowage/internal/finding"
+	"stowage/internal/source/render"
+)
+
+var errNoChart = errors.New("--values, --set, --set-string and --release are for Helm charts, and no path holds one; " +
+	"name a chart's folder or .tgz, or give them within the step that applies it: 'apply -f CHART --set KEY=VALUE'")
+
+// rendering is what a walk knows of charts and kustomizations.
+type rendering struct {
+	release  render.Release
+	overlays []overlay
+	// consumed has the real paths of the files that count through a chart or an overlay.
+	consumed map[string]bool
+	// done has the real paths of the charts and kustomizations that were met.
+	done   map[string]bool
+	charts int
+	// unlisted and libraries are what was left out.
+	unlisted, libraries []string
+}
+
+func newRendering(paths []string, release render.Release) (*rendering, error) {
+	r := &rendering{release: release, overlays: buildOverlays(paths), consumed: map[string]bool{}, done: map[string]bool{}}
+	for _, o := range r.overlays {
+		if o.err != nil {
+			return nil, o.err
+		}
+		maps.Copy(r.consumed, o.built.Read)
+	}
+	for _, file := range release.Files {
+		r.consumed[render.RealPath(file)] = true
+	}
+	return r, nil
+}
+
+// renderedFolder gives the folder of a Chart.yaml or a kustomization.yaml, and any other path as it is.
+func renderedFolder(path string) string {
+	folder := filepath.Dir(path)
+	if filepath.Base(path) == render.ChartFile && render.IsChart(folder) || filepath.Clean(path) == render.KustomizationFile(folder) {
+		return folder
+	}
+	return path
+}
+
+// readRendered reads path if it is a chart or a kustomization, and reports whether it is.
+func (w *walker) readRendered(path string, info fs.FileInfo, named bool) (bool, error) {
+	read := w.readKustomization
+	switch {
+	case info.IsDir() && render.IsChart(path), info.Mode().IsRegular() && render.IsChartArchive(path):
+		read = w.readChart
+	case !info.IsDir() || render.KustomizationFile(path) == "":
+		return false, nil
+	}
+	w.manifests++
+	key := render.RealPath(path)
+	if w.rendering.done[key] {
+		return true, nil
+	}
+	w.rendering.done[key] = true
+	return true, read(path, named)
+}
+
+func (w *walker) readChart(path string, named bool) error {
+	docs, err := render.Chart(path, w.input.pipeline.namespace, w.rendering.release)
+	if errors.Is(err, render.ErrLibrary) && !named {
+		w.rendering.libraries = append(w.rendering.libraries, path)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	w.rendering.charts++
+	return w.readDocuments(docs)
+}
+
+func (w *walker) readKustomization(folder string, named bool) error {
+	r, file := w.rendering, render.KustomizationFile(folder)
+	r.noteUnlisted(folder, map[string]bool{})
+	for _, o := range r.overlays {
+		if render.RealPath(o.Folder) == render.RealPath(folder) {
+			return w.readDocuments(o.built.Documents)
+		}
+	}
+	if named && !r.consumed[render.RealPath(file)] {
+		return fmt.Errorf("%s: a Component only adds to a kustomization; name one that lists it", printable(file))
+	}
+	return nil
+}
+
+// noteUnlisted finds the manifests below a kustomization that went into no overlay.
+func (r *rendering) noteUnlisted(folder string, visited map[string]bool) {
+	key := render.RealPath(folder)
+	if visited[key] {
+		return
+	}
+	visited[key] = true
+	if render.IsChart(folder) {
+		r.unlisted = append(r.unlisted, folder)
+		return
+	}
+	entries, _ := os.ReadDir(folder) // nothing in it would count
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); isManifest(entry.Name()) && !r.consumed[render.RealPath(path)] {
+			r.unlisted = append(r.unlisted, path)
+		}
+	}
+	for _, inner := range subfolders(folder) {
+		r.noteUnlisted(inner, visited)
+	}
+}
+
+func (w *walker) readDocuments(docs []render.Document) error {
+	var f *file
+	for _, doc := range docs {
+		if f == nil || f.name != doc.Origin.File {
+			f = &file{name: doc.Origin.File, named: true}
+		}
+		if err := w.input.pipeline.add(f, piece{text: doc.JSON, line: doc.Origin.Line}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renderingFindings says what the walk left out or may have counted too often.
+func (w *walker) renderingFindings() []finding.Finding {
+	r := w.rendering
+	findings := rivalWarnings(r.overlays)
+	// What was also named is read after all.
+	unlisted := slices.DeleteFunc(slices.Clone(r.unlisted), func(path string) bool {
+		key := render.RealPath(path)
+		return w.seen[key] != nil || r.done[key]
+	})
+	if slices.Sort(unlisted); len(unlisted) > 0 {
+		findings = append(findings, skippedNote("skipped because no kustomization lists them", slices.Compact(unlisted)))
+	}
+	if len(r.libraries) > 0 {
+		findings = append(findings, skippedNote("skipped for being library charts", r.libraries))
+	}
+	return findings
+}
