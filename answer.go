@@ -63,7 +63,7 @@ func podOf(state *cluster.Cluster, p *cluster.Pod, owner string) Pod {
 		Namespace: p.Namespace(), Name: p.Name, Owner: owner,
 		Status: Status(p.Status.String()), Node: p.NodeName, Message: state.Message(p), Finished: p.Finished(),
 		Priority: t.Class.Priority, PreemptionPolicy: t.PreemptionPolicy, QOSClass: t.QOS,
-		File: t.Origin.File, Line: t.Origin.Line,
+		Estimated: t.Estimated, File: t.Origin.File, Line: t.Origin.Line,
 	}
 	pod.Requests, pod.Limits = t.Totals()
 	for _, victim := range p.Victims {
@@ -81,9 +81,12 @@ func (c *Cluster) usesProfile(name string) bool {
 	return false
 }
 
-// findings gives all the findings, gravest first and then in the order of the input.
 func (c *Cluster) findings() []Finding {
-	all := slices.Concat(c.notes, c.state.Findings(), schedconfig.Unused(c.schedulers, c.usesProfile))
+	return publicFindings(slices.Concat(c.notes, c.operators.Findings(), c.state.Findings(), schedconfig.Unused(c.schedulers, c.usesProfile)))
+}
+
+// publicFindings sorts findings in place, gravest first and then in the order of the input.
+func publicFindings(all []finding.Finding) []Finding {
 	gravity := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(all, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity)),

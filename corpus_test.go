@@ -68,6 +68,10 @@ func TestCorpusFigures(t *testing.T) {
 		{"apps/argo-cd-ha", 2, "12 Running, 2 Pending, 0m / 0Mi"},
 		{"apps/ingress-nginx/aws", 3, "3 Running, 100m / 90Mi"},
 		{"apps/ingress-nginx/kind", 3, "3 Running, 100m / 90Mi"},
+		// 11 pods of 496m / 1970Mi, 5 config-reloaders of 10m / 50Mi, and 3 daemons of 112m / 200Mi.
+		{"apps/kube-prometheus", 3, "14 Running, 882m / 2820Mi"},
+		{"apps/strimzi-kafka", 3, "7 Running, 0m / 0Mi"},
+		{"apps/bookinfo", 3, "6 Running, 0m / 0Mi"},
 		{"dumps/kubectl-get-minikube", 0, "18 Running, 1 Pending, 2 Succeeded, 4 Failed, 1375m / 510Mi"},
 	} {
 		t.Run(test.path, func(t *testing.T) {
@@ -110,6 +114,25 @@ func TestCorpusWebsiteExamples(t *testing.T) {
 				}
 			}
 			if got := figures(planCorpus(t, test.nodes, paths...)); got != test.want {
+				t.Errorf("got %s, want %s", got, test.want)
+			}
+		})
+	}
+}
+
+func TestCorpusOperatorsAndSidecars(t *testing.T) {
+	quota := func(hard string) string { return writerOf("v1", "ResourceQuota")("name: q", "hard: {"+hard+"}") }
+	for _, test := range []struct{ path, beside, want string }{
+		{"apps/bookinfo/bookinfo.yaml", aNamespace("name: default, labels: {istio-injection: enabled}", ""), "6 Running, 600m / 768Mi"},
+		{"apps/strimzi-kafka/kafka-persistent.yaml", quota("requests.storage: 600Gi"), "7 Running, 0m / 0Mi"},
+		{"apps/strimzi-kafka/kafka-persistent.yaml", quota("requests.storage: 599Gi"), "6 Running, 1 Rejected, 0m / 0Mi"},
+	} {
+		t.Run(test.path, func(t *testing.T) {
+			text, err := os.ReadFile(filepath.Join(corpus, test.path))
+			if err != nil {
+				t.Skip("no corpus:", err)
+			}
+			if got := figures(rehearse(t, list(string(text), test.beside)).Plan()); got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)
 			}
 		})

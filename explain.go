@@ -63,6 +63,9 @@ func (c *Cluster) Explain(ctx context.Context, target, namespace string) (*Expla
 var explainable = []string{"Pod", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet", "ReplicationController"}
 
 func (c *Cluster) find(target, namespace string) (*cluster.Pod, error) {
+	if pod, err := c.findCustom(target, namespace); pod != nil || err != nil {
+		return pod, err
+	}
 	typed, name, hasKind := strings.Cut(target, "/")
 	if !hasKind {
 		var first error

@@ -93,6 +93,8 @@ type Pod struct {
 	Victims []string `json:"victims,omitempty"`
 	// Finished marks a pod that had failed or succeeded before this run.
 	Finished bool `json:"finished,omitzero"`
+	// Estimated marks a pod that a rule guessed for an operator, or gave a guessed sidecar.
+	Estimated bool `json:"estimated,omitzero"`
 	// File and Line say where the pod, or its owner, is written.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitzero"`

@@ -42,14 +42,18 @@ func TakeSnapshot(ctx context.Context, in Input) (*Snapshot, error) {
 	if len(set.SchedulerConfigs) > 0 {
 		return nil, set.SchedulerConfigs[0].Origin.Errorf("a snapshot holds no scheduler's configuration: leave it out, and give it to plan beside the snapshot")
 	}
-	_, objects, err := expanded(set)
+	if len(set.RuleFiles) > 0 {
+		return nil, set.RuleFiles[0].Origin.Errorf("a snapshot holds no rules: leave them out, and give them to plan beside the snapshot")
+	}
+	// A custom resource may hold anything, so the workloads that stand for it are saved instead.
+	operators, objects, err := expanded(set)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(objects, func(o object.Object) bool { return o.Ref().Kind == "Node" }) {
 		return nil, fmt.Errorf("%w, so its snapshot would give no answer\nAdd the output of `kubectl get nodes -o yaml`", cluster.ErrNoNodes)
 	}
-	return &Snapshot{objects: objects, notes: notes}, nil
+	return &Snapshot{objects: objects, notes: append(notes, operators.Findings()...)}, nil
 }
 
 // Count gives the number of objects of a kind, such as "Pod".

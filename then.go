@@ -30,22 +30,27 @@ func (c *Cluster) Then(ctx context.Context, command string) error {
 }
 
 func (c *Cluster) then(ctx context.Context, command string) error {
-	parsed, err := step.Parse(command)
+	parsed, err := step.ParseWith(command, c.operators.Rules.KindNamed)
 	if err != nil {
 		return err
 	}
-	taken := takenStep{step: parsed}
+	files := new(object.Set)
 	var notes []finding.Finding
 	switch s := parsed.(type) {
 	case step.Apply:
-		taken.files, notes, err = c.readFiles(ctx, s.Paths, s.Namespace)
+		files, notes, err = c.readFiles(ctx, s.Paths, s.Namespace, s.Chart)
 	case step.Delete:
-		taken.files, _, err = c.readFiles(ctx, s.Paths, s.Namespace)
+		files, _, err = c.readFiles(ctx, s.Paths, s.Namespace, s.Chart)
 	}
 	if err != nil {
 		return err
 	}
-	change, err := c.state.Do(ctx, parsed, taken.files, c.input.Namespace)
+	operators, left, objects, err := c.operators.Do(parsed, files.Customs, files.Objects, c.input.Namespace)
+	if err != nil {
+		return err
+	}
+	taken := takenStep{step: left, files: objects}
+	change, err := c.state.Do(ctx, taken.step, taken.files, c.input.Namespace)
 	if err != nil {
 		return err
 	}
@@ -56,24 +61,34 @@ func (c *Cluster) then(ctx context.Context, command string) error {
 			Before: Status(p.Before.String()), After: Status(p.After.String()), Node: p.Node,
 		})
 	}
-	c.steps, c.notes = append(c.steps, taken), append(c.notes, notes...)
+	c.steps, c.notes, c.operators = append(c.steps, taken), append(c.notes, notes...), operators
 	return nil
 }
 
-func (c *Cluster) readFiles(ctx context.Context, paths []string, namespace string) ([]object.Object, []finding.Finding, error) {
+func (c *Cluster) readFiles(ctx context.Context, paths []string, namespace string, flags object.ChartFlags) (*object.Set, []finding.Finding, error) {
 	if len(paths) == 0 {
-		return nil, nil, nil
+		return new(object.Set), nil, nil
 	}
 	if slices.Contains(paths, "-") && slices.Contains(c.input.Paths, "-") {
 		return nil, nil, errors.New("standard input has been read already: name a file")
 	}
-	set, notes, err := source.Read(ctx, paths, source.Options{Namespace: cmp.Or(namespace, c.input.Namespace), Stdin: c.input.Stdin})
+	release, err := c.input.release.With(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	set, notes, err := source.Read(ctx, paths, source.Options{
+		Namespace: cmp.Or(namespace, c.input.Namespace), Stdin: c.input.Stdin, Release: release, NeedsChart: flags.Given(),
+		Ruled: c.operators.Rules.Kinds(),
+	})
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(set.SchedulerConfigs) > 0 {
 		return nil, nil, set.SchedulerConfigs[0].Origin.Errorf("a scheduler's configuration cannot be applied: give it with the cluster")
 	}
-	objects, err := objectsOf(set)
-	return objects, notes, err
+	if len(set.RuleFiles) > 0 {
+		return nil, nil, set.RuleFiles[0].Origin.Errorf("rules cannot be applied: give them with the cluster")
+	}
+	set.Objects, err = objectsOf(set)
+	return set, notes, err
 }

@@ -32,6 +32,9 @@ func forbidden(resource, format string, args ...any) *Refusal {
 	return &Refusal{resource, "forbidden", fmt.Sprintf(format, args...)}
 }
 
+// Denied is a webhook's refusal of a pod.
+func Denied(reason error) *Refusal { return forbidden(podsResource, "%v", reason) }
+
 // invalid returns nil if there are no errors.
 func invalid(kind string, errs field.ErrorList) *Refusal {
 	if len(errs) == 0 {

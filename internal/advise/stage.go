@@ -61,7 +61,7 @@ func allowance(pods int) int { return min(max(10_000_000/(pods+1), 60), 400) }
 func newStage(c *cluster.Cluster, pod *cluster.Pod) *stage {
 	s := &stage{state: c, target: pod, bare: true}
 	s.subject = object.Object{Value: new(pod.Source()), Origin: pod.Template.Origin}
-	if owner := pod.Template.Owner; owner != nil {
+	if owner := pod.Workload(); owner != nil {
 		if o, found := c.Object(*owner); found {
 			s.subject, s.bare = o, false
 			w, _ := workload.Of(o.Value)
@@ -264,7 +264,7 @@ func (s *stage) measure(bare *cluster.Pod) outcome {
 }
 
 func (s *stage) harm(bare *cluster.Pod) string {
-	seen, own := map[trouble]int{}, s.subject.Ref()
+	seen, own := map[trouble]int{}, s.subject.Known()
 	var stuck, preempted []string
 	for p := range s.state.Pods() {
 		t, troubled := troubleOf(p)

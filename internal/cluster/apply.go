@@ -120,7 +120,7 @@ func (c *Cluster) checkSize(newPods int, controllers []*controller) error {
 			wanted = len(c.nodes)
 		}
 		if total += max(0, wanted-len(ctl.pods)); total > object.MaxPods {
-			return ctl.entry.Origin.Errorf("%s wants %d pods, which takes the cluster past the limit of %d: lower the count", ctl.ref, wanted, object.MaxPods)
+			return ctl.entry.Origin.Errorf("%s wants %d pods, which takes the cluster past the limit of %d: lower the count", ctl.entry.Known(), wanted, object.MaxPods)
 		}
 	}
 	if total > object.MaxPods {
@@ -154,7 +154,9 @@ func (c *Cluster) applyObject(o object.Object) Outcome {
 		o.Value = merged(old, o.Value)
 	}
 	err := c.reading.invalid
-	if old != nil || c.reading.value != o.Value {
+	if operatorRange(o.Value) {
+		err = nil
+	} else if old != nil || c.reading.value != o.Value {
 		err = c.api.Check(o.Value, old)
 	}
 	if err != nil {
@@ -221,6 +223,7 @@ func merged(old, applied object.Value) object.Value {
 	case *corev1.Namespace:
 		namespace := *applied
 		namespace.Labels = mergedLabels(old.GetLabels(), applied.Labels)
+		namespace.Annotations = mergedLabels(old.GetAnnotations(), applied.Annotations)
 		return &namespace
 	case *corev1.PersistentVolumeClaim:
 		claim, was := *applied, as[*corev1.PersistentVolumeClaim](old)

@@ -8,19 +8,21 @@ import (
 
 	"stowage/internal/admit"
 	"stowage/internal/object"
+	"stowage/internal/operator"
 )
 
 // admission is a pod as the API server would store it, quota aside.
 type admission struct {
-	pod     corev1.Pod
-	refusal *admit.Refusal
+	pod        corev1.Pod
+	refusal    *admit.Refusal
+	injections []operator.Injection
 }
 
 // admitBare admits v if it is a pod. It reads the policies and changes nothing.
 func (c *Cluster) admitBare(v object.Value, into *admission) {
 	if source, isPod := v.(*corev1.Pod); isPod {
 		into.pod = asCreated(source)
-		into.refusal = c.api.Pod(&into.pod)
+		into.injections, into.refusal = c.admit(&into.pod, nil)
 	}
 }
 
@@ -51,6 +53,7 @@ func (c *Cluster) applyPod(source *corev1.Pod, admitted *admission, origin objec
 	pod.Name = name
 	t := c.admitted(pod, admitted.refusal, line.siblings, origin)
 	t.source, t.Owner = source, line.owner
+	c.noteInjections(t, admitted.injections)
 	set(c, &c.ranks, c.ranks+1)
 	p := c.newPod(name, t, c.ranks)
 	c.register(p)

@@ -18,6 +18,7 @@ import (
 	"stowage/internal/finding"
 	"stowage/internal/lint"
 	"stowage/internal/object"
+	"stowage/internal/operator"
 	"stowage/internal/sched"
 )
 
@@ -28,8 +29,12 @@ type Options struct {
 	// Seed breaks ties between nodes, and with Shuffle orders the workloads.
 	Seed    uint64
 	Shuffle bool
+	// Rules inject sidecars. With nil, nothing does.
+	Rules *operator.Rules
 	// Watch is a pod of an earlier run with the same input, whose Turn is wanted.
 	Watch *Pod
+	// SecondOpinions asks for an Opinion on each pod that a real scheduler left Pending.
+	SecondOpinions bool
 }
 
 // Cluster is the state of a rehearsal.
@@ -38,6 +43,9 @@ type Cluster struct {
 	api     *admit.Server
 	sched   *sched.Scheduler
 	journal journal
+	// injector plays the sidecar webhooks, and injected has what it did.
+	injector *operator.Injector
+	injected map[*Template][]operator.Injection
 
 	// entries holds every object but pods. Those in order may have been deleted.
 	entries map[object.Ref]*entry
@@ -72,6 +80,7 @@ type Cluster struct {
 	findings   []finding.Finding
 	nodeLabels *lint.NodeLabels
 	watched    *Turn
+	opinions   []Opinion
 	// reading is the workload being applied, and scratch the pod being admitted.
 	reading reading
 	scratch corev1.Pod
@@ -86,6 +95,8 @@ func New(ctx context.Context, objects []object.Object, options Options) (*Cluste
 		options:     options,
 		api:         admit.New(),
 		sched:       sched.New(options.Profiles, options.Seed),
+		injector:    operator.NewInjector(options.Rules),
+		injected:    map[*Template][]operator.Injection{},
 		entries:     map[object.Ref]*entry{},
 		dependents:  map[object.Ref][]*entry{},
 		nodes:       map[string]*Node{},
@@ -105,6 +116,9 @@ func New(ctx context.Context, objects []object.Object, options Options) (*Cluste
 	}
 	if err := c.load(live, applied); err != nil {
 		return nil, err
+	}
+	if options.SecondOpinions {
+		c.formOpinions()
 	}
 	if _, err := c.Apply(applied); err != nil {
 		return nil, err

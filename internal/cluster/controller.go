@@ -66,7 +66,7 @@ func (c *Cluster) manager(ctl *controller) *controller {
 	if ctl.entry == nil || ctl.ref.Kind != "ReplicaSet" {
 		return nil
 	}
-	if ref, ok := controllerOf(ctl.entry.Value); ok && c.controllers[ref] != nil && c.controllers[ref].entry != nil && ref.Kind == "Deployment" {
+	if ref, ok := object.ControllerOf(ctl.entry.Value); ok && c.controllers[ref] != nil && c.controllers[ref].entry != nil && ref.Kind == "Deployment" {
 		return c.controllers[ref]
 	}
 	return nil
@@ -74,8 +74,8 @@ func (c *Cluster) manager(ctl *controller) *controller {
 
 // outermost names the workload that users know a controller's pods by.
 func (c *Cluster) outermost(ctl *controller) *object.Ref {
-	if ctl.entry != nil && (ctl.ref.Kind == "ReplicaSet" || ctl.ref.Kind == "Job") {
-		if ref, ok := controllerOf(ctl.entry.Value); ok {
+	if ctl.entry != nil && (ctl.ref.Kind == "ReplicaSet" || ctl.ref.Kind == "ReplicationController" || ctl.ref.Kind == "Job" || object.Made(ctl.entry.Value)) {
+		if ref, ok := object.ControllerOf(ctl.entry.Value); ok {
 			return &ref
 		}
 	}
@@ -251,7 +251,7 @@ func (c *Cluster) stop(ctl *controller) {
 }
 
 func ownedBy(v object.Value, owner object.Ref) bool {
-	ref, ok := controllerOf(v)
+	ref, ok := object.ControllerOf(v)
 	return ok && ref == owner
 }
 

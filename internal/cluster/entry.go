@@ -50,7 +50,7 @@ func (c *Cluster) store(o object.Object) {
 		push(c, &c.order, e)
 	}
 	old := e.Value
-	if owner, owned := controllerOf(o.Value); owned && (old == nil || !ownedBy(old, owner)) {
+	if owner, owned := object.ControllerOf(o.Value); owned && (old == nil || !ownedBy(old, owner)) {
 		c.dependents[owner] = append(c.dependents[owner], e)
 		c.onUndo(func() { c.dependents[owner] = c.dependents[owner][:len(c.dependents[owner])-1] })
 	}
@@ -101,7 +101,11 @@ func (c *Cluster) announce(e *entry, old, now object.Value) {
 				labels = to.GetLabels()
 			}
 			c.sched.SetNamespace(e.ref.Name, labels)
+			c.injector.SetNamespace(e.ref.Name, as[*corev1.Namespace](to))
 		})
+		// Its labels and annotations decide which sidecars later pods get.
+		set(c, &c.policies, c.policies+1)
+		c.agenda.refunded = true
 	case *corev1.Service:
 		c.reversibly(old, now, func(from, to object.Value) { c.sched.SetService(as[*corev1.Service](from), as[*corev1.Service](to)) })
 	case *policyv1.PodDisruptionBudget:

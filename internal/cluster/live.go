@@ -123,7 +123,7 @@ func (c *Cluster) loadPod(o object.Object) {
 
 // deploymentOf names a pod's Deployment from its ReplicaSet, which is named after it.
 func deploymentOf(pod *corev1.Pod) (object.Ref, bool) {
-	ref, owned := controllerOf(pod)
+	ref, owned := object.ControllerOf(pod)
 	hash, hashed := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	if !owned || !hashed || ref.Kind != "ReplicaSet" {
 		return ref, false
@@ -152,7 +152,7 @@ type lineage struct {
 }
 
 func (c *Cluster) lineageOf(pod *corev1.Pod) lineage {
-	direct, ok := controllerOf(pod)
+	direct, ok := object.ControllerOf(pod)
 	if !ok {
 		return lineage{}
 	}
@@ -176,22 +176,6 @@ func (c *Cluster) lineageOf(pod *corev1.Pod) lineage {
 		line.controller = parent
 	}
 	return line
-}
-
-// controllerOf names an object's controller. A custom kind that shares a
-// built-in's name carries its group.
-func controllerOf(v object.Value) (object.Ref, bool) {
-	owner := metav1.GetControllerOfNoCopy(v)
-	if owner == nil {
-		return object.Ref{}, false
-	}
-	ref := object.Ref{Kind: owner.Kind, Namespace: v.GetNamespace(), Name: owner.Name}
-	if group, _, _ := strings.Cut(owner.APIVersion, "/"); strings.Contains(group, ".") {
-		if _, clash := object.KindNamed(owner.Kind); clash {
-			ref.Kind += "." + group
-		}
-	}
-	return ref, true
 }
 
 // attach gives a controller a pod that the input lists.

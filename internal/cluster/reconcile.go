@@ -64,8 +64,11 @@ func (c *Cluster) admitTemplate(ctl *controller, index int32, name string) {
 	if pod.Name = ""; ctl.workload.Distinct {
 		pod.Name = name
 	}
-	t := c.admitted(pod, c.api.Pod(pod), ctl.workload.Selector, ctl.entry.Origin)
+	injections, refusal := c.admit(pod, ctl)
+	t := c.admitted(pod, refusal, ctl.workload.Selector, ctl.entry.Origin)
 	t.revision, t.Owner = ctl.workload, c.outermost(ctl)
+	t.Estimated = ctl.entry.Value.GetAnnotations()[object.MadeAnnotation] == object.MadeAsEstimate
+	c.noteInjections(t, injections)
 	if t.refusal == nil && (ctl.template == nil || ctl.admittedAt != c.policies) {
 		set(c, &ctl.findings, c.inspect(*t.Owner, pod, t))
 	}

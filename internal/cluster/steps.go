@@ -89,6 +89,8 @@ func (c *Cluster) perform(s step.Step, files []object.Object, namespace string) 
 			c.Delete(ref)
 			return "deleted", nil
 		})
+	case step.Operated:
+		return c.operate(s, files, namespace)
 	case step.Label:
 		return c.each(s.Targets, namespace, false, func(ref object.Ref) (string, error) { return c.label(ref, s) })
 	case step.Taint:

@@ -31,6 +31,8 @@ type Template struct {
 	nodeName string
 	// live means that source is as the API server holds it.
 	live, finished, terminating, static, gated, ephemeral bool
+	// Estimated means that a rule guessed the pod, or its sidecar.
+	Estimated bool
 
 	// Caches, each good for one value of Cluster.changes or Cluster.budgets.
 	failedAt, diagnosedAt int

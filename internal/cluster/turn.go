@@ -26,7 +26,11 @@ func (c *Cluster) watchCreation(p *Pod) {
 	pod := p.Source()
 	if !p.Template.live {
 		pod = asCreated(&pod)
-		c.api.Pod(&pod)
+		maker := p.controller
+		if p.Template.source != nil {
+			maker = nil
+		}
+		c.admit(&pod, maker)
 	}
 	c.watched = &Turn{Pod: p, Spec: &pod.Spec}
 }

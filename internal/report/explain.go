@@ -74,7 +74,7 @@ func (p *page) headline(pod *stowage.Pod) {
 	for _, fact := range []struct{ name, value string }{
 		{"Owner", pod.Owner},
 		{"Source", position(pod.File, pod.Line)},
-		{"Requests", cmp.Or(quantities(pod.Requests), "none")},
+		{"Requests", cmp.Or(quantities(pod.Requests), "none") + estimateMark(pod)},
 		{"Limits", quantities(pod.Limits)},
 		{"QoS class", string(pod.QOSClass)},
 		{"Priority", strconv.Itoa(int(pod.Priority))},

@@ -25,10 +25,14 @@ func (p *page) plan(plan *stowage.Plan) {
 
 func (p *page) verdict(plan *stowage.Plan) {
 	s := plan.Summary
-	failed := 0
+	failed, estimated := 0, 0
 	for i := range plan.Pods {
-		if pod := &plan.Pods[i]; pod.Status == stowage.Failed && !pod.Finished {
+		pod := &plan.Pods[i]
+		if pod.Status == stowage.Failed && !pod.Finished {
 			failed++
+		}
+		if pod.Estimated {
+			estimated++
 		}
 	}
 	errors := 0
@@ -49,6 +53,7 @@ func (p *page) verdict(plan *stowage.Plan) {
 		{s.Preempted, "preempted"},
 		{s.Gated, "gated"},
 		{s.Succeeded + s.Failed - failed, "already finished"},
+		{estimated, "estimated"},
 	} {
 		if other.n > 0 {
 			parts = append(parts, number(other.n)+" "+other.word)
@@ -93,7 +98,7 @@ func (p *page) pods(pods []stowage.Pod) {
 			pod := &pods[i]
 			return []cell{
 				{plain.of(pod.Namespace)},
-				{plain.of(pod.Name)},
+				{plain.of(pod.Name), faint.of(estimateMark(pod))},
 				{statusTone(pod.Status).of(string(pod.Status))},
 				{plain.of(pod.Node)},
 				{plain.of(quantity(pod.Requests, corev1.ResourceCPU))},
@@ -102,6 +107,13 @@ func (p *page) pods(pods []stowage.Pod) {
 			}
 		},
 	})
+}
+
+func estimateMark(pod *stowage.Pod) string {
+	if pod.Estimated {
+		return " (estimated)"
+	}
+	return ""
 }
 
 func statusTone(status stowage.Status) tone {

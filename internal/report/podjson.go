@@ -42,6 +42,9 @@ func appendPods(dst []byte, pods []stowage.Pod) ([]byte, error) {
 		if pod.Finished {
 			dst = append(dst, `,"finished":true`...)
 		}
+		if pod.Estimated {
+			dst = append(dst, `,"estimated":true`...)
+		}
 		dst = appendNonEmpty(dst, `,"file":`, pod.File)
 		if pod.Line != 0 {
 			dst = strconv.AppendInt(append(dst, `,"line":`...), int64(pod.Line), 10)

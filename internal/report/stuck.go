@@ -54,7 +54,7 @@ func (p *page) stuck(pods []stowage.Pod) {
 }
 
 func (p *page) stuckWorkload(w workload, pods []*stowage.Pod, wanted int) {
-	title := []span{strong.of(w.String())}
+	title := []span{strong.of(w.String()), faint.of(estimateMark(pods[0]))}
 	for _, status := range groupBy(pods, func(pod *stowage.Pod) stowage.Status { return pod.Status }) {
 		text := string(status.key)
 		if w.kind != "Pod" {

@@ -40,6 +40,7 @@ var podlessKinds = map[string][]string{
 var apiVersions = func() map[string]string {
 	versions := map[string]string{
 		clusterType.kind:         clusterType.apiVersion,
+		rulesType.kind:           rulesType.apiVersion,
 		schedulerConfigType.kind: schedulerConfigType.apiVersion,
 	}
 	for _, kind := range object.Kinds {

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -120,7 +119,7 @@ func (in *inspection) elements(t reflect.Type, path string) error {
 func (in *inspection) members(t reflect.Type, path string) error {
 	var fields map[string]reflect.Type
 	if t.Kind() == reflect.Struct {
-		fields = jsonFields(t)
+		fields = object.JSONFields(t)
 		in.enclosing = append(in.enclosing, scope{path, fields})
 		defer func() { in.enclosing = in.enclosing[:len(in.enclosing)-1] }()
 	}
@@ -176,7 +175,7 @@ func pathBelow(t reflect.Type, name string) []string {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	fields := jsonFields(t)
+	fields := object.JSONFields(t)
 	if fields[name] != nil {
 		return []string{name}
 	}
@@ -186,26 +185,4 @@ func pathBelow(t reflect.Type, name string) []string {
 		}
 	}
 	return nil
-}
-
-// fieldsByType remembers jsonFields, for a slip may be repeated in every pod of a dump.
-var fieldsByType sync.Map
-
-// jsonFields gives the type of each field of a struct by its JSON name.
-func jsonFields(t reflect.Type) map[string]reflect.Type {
-	if fields, ok := fieldsByType.Load(t); ok {
-		return fields.(map[string]reflect.Type)
-	}
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch {
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			maps.Copy(fields, jsonFields(field.Type))
-		case name != "-" && field.IsExported():
-			fields[cmp.Or(name, field.Name)] = field.Type
-		}
-	}
-	fieldsByType.Store(t, fields)
-	return fields
 }

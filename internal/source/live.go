@@ -126,12 +126,12 @@ func podTemplate(value object.Value) *corev1.PodTemplateSpec {
 	return nil
 }
 
-// systemAnnotations gives the annotations that Kubernetes itself acts on. It
+// systemAnnotations gives the annotations that Kubernetes or a built-in rule acts on. It
 // leaves its argument alone, which other objects may share.
 func systemAnnotations(all map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range all {
-		if isSystemAnnotation(key) {
+		if isSystemAnnotation(key) || object.IsRuleAnnotation(key) {
 			if kept == nil {
 				kept = map[string]string{}
 			}

@@ -8,17 +8,22 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"stowage/internal/object"
 )
 
 // flags are those of all the verbs, since they are read before the verb is known.
 type flags struct {
 	set *pflag.FlagSet
+	// custom resolves custom kinds, if the verb takes any.
+	custom func(typed string) (kind string, ok bool)
 
 	paths                        []string
 	namespace, selector, cascade string
 	replicas                     int32
 	all, allNamespaces           bool
 	overwrite, ignoreNotFound    bool
+	chart                        object.ChartFlags
 }
 
 func newFlags() *flags {
@@ -35,6 +40,10 @@ func newFlags() *flags {
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "")
 	set.BoolVar(&f.overwrite, "overwrite", false, "")
 	set.BoolVar(&f.ignoreNotFound, "ignore-not-found", false, "")
+	set.StringArrayVar(&f.chart.Values, "values", nil, "")
+	set.StringArrayVar(&f.chart.Set, "set", nil, "")
+	set.StringArrayVar(&f.chart.SetString, "set-string", nil, "")
+	set.StringVar(&f.chart.Release, "release", "", "")
 
 	// These make no difference to where the cluster settles.
 	set.BoolP("recursive", "R", false, "")
@@ -85,6 +94,8 @@ func (f *flags) checkFor(v *verb) error {
 		return err
 	case f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0:
 		return fmt.Errorf("%q is not a namespace's name", f.namespace)
+	case f.chart.Given() && len(f.paths) == 0:
+		return errors.New("--values, --set, --set-string and --release need -f and a chart")
 	case slices.Contains(f.paths, ""):
 		return errors.New("a path after -f is empty")
 	}

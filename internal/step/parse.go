@@ -22,12 +22,12 @@ type verb struct {
 var verbs = []verb{
 	{
 		"apply", "apply -f web.yaml",
-		[]string{"filename", "recursive", "force", "grace-period", "wait", "timeout", "overwrite", "server-side", "force-conflicts", "field-manager", "validate", "record"},
+		[]string{"filename", "recursive", "force", "grace-period", "wait", "timeout", "overwrite", "server-side", "force-conflicts", "field-manager", "validate", "record", "values", "set", "set-string", "release"},
 		parseApply,
 	},
 	{
 		"delete", "delete deployment/web -n shop",
-		[]string{"filename", "recursive", "selector", "all", "all-namespaces", "ignore-not-found", "cascade", "force", "grace-period", "now", "wait", "timeout"},
+		[]string{"filename", "recursive", "selector", "all", "all-namespaces", "ignore-not-found", "cascade", "force", "grace-period", "now", "wait", "timeout", "values", "set", "set-string", "release"},
 		parseDelete,
 	},
 	{"label", "label nodes node-1 disktype=ssd", []string{"selector", "all", "all-namespaces", "overwrite", "field-manager", "record"}, parseLabel},
@@ -40,6 +40,11 @@ var verbs = []verb{
 // Parse reads one step: a kubectl command, with or without the word kubectl.
 // An error does not repeat the text, so the caller should say which step it was.
 func Parse(text string) (Step, error) {
+	return ParseWith(text, func(string) (string, bool) { return "", false })
+}
+
+// ParseWith also lets delete and scale name the kinds that custom knows.
+func ParseWith(text string, custom func(typed string) (kind string, ok bool)) (Step, error) {
 	words, err := split(text)
 	if err != nil {
 		return nil, err
@@ -67,6 +72,9 @@ func Parse(text string) (Step, error) {
 	}
 	if err := f.checkFor(v); err != nil {
 		return nil, v.withExample(err)
+	}
+	if v.name == "delete" || v.name == "scale" {
+		f.custom = custom
 	}
 	step, err := v.parse(args[1:], f)
 	if err != nil {
@@ -114,7 +122,7 @@ func parseApply(args []string, f *flags) (Step, error) {
 	if len(f.paths) == 0 {
 		return nil, errors.New("apply needs -f and a file or folder")
 	}
-	return Apply{Paths: f.paths, Namespace: f.namespace}, nil
+	return Apply{Paths: f.paths, Namespace: f.namespace, Chart: f.chart}, nil
 }
 
 func parseDelete(args []string, f *flags) (Step, error) {
@@ -125,7 +133,7 @@ func parseDelete(args []string, f *flags) (Step, error) {
 		if len(args) > 0 || f.selects() {
 			return nil, errors.New("delete takes either -f, once before each path, or objects, not both")
 		}
-		return Delete{Paths: f.paths, Namespace: f.namespace, IgnoreNotFound: f.ignoreNotFound}, nil
+		return Delete{Paths: f.paths, Namespace: f.namespace, Chart: f.chart, IgnoreNotFound: f.ignoreNotFound}, nil
 	}
 	targets, err := parseTargets(args, f)
 	return Delete{Targets: targets, IgnoreNotFound: f.ignoreNotFound}, err

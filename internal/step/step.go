@@ -4,9 +4,11 @@ package step
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"stowage/internal/object"
 )
 
-// Step is an Apply, Delete, Label, Taint, Cordon or Scale.
+// Step is an Apply, Delete, Label, Taint, Cordon, Scale or Operated.
 type Step interface{ isStep() }
 
 // Targets are the objects that a step acts on, in the order typed. There are
@@ -15,8 +17,9 @@ type Targets []Target
 
 // Target picks objects of one kind, either by Names or by Selector.
 type Target struct {
-	// Kind is a Name in object.Kinds.
-	Kind string
+	// Kind is a Name in object.Kinds, or if Custom is set, "Kind.group".
+	Kind   string
+	Custom bool
 	// Namespace is that of -n. It is empty without one, with AllNamespaces
 	// and for a cluster-scoped kind.
 	Namespace     string
@@ -30,6 +33,7 @@ type Target struct {
 type Apply struct {
 	Paths     []string
 	Namespace string
+	Chart     object.ChartFlags
 }
 
 // Delete is "delete", of either Targets or the objects in Paths.
@@ -39,6 +43,7 @@ type Delete struct {
 	// Namespace, if set, is for the objects in Paths that name none.
 	Namespace      string
 	IgnoreNotFound bool
+	Chart          object.ChartFlags
 }
 
 // Label is "label". Remove holds keys.
@@ -70,9 +75,20 @@ type Scale struct {
 	Replicas int32
 }
 
-func (Apply) isStep()  {}
-func (Delete) isStep() {}
-func (Label) isStep()  {}
-func (Taint) isStep()  {}
-func (Cordon) isStep() {}
-func (Scale) isStep()  {}
+// Operated is a step that concerns custom resources, as their operators carry it
+// out: Remove is deleted, Step does the rest of what was typed, and Apply is applied.
+type Operated struct {
+	Remove []object.Ref
+	Step   Step
+	Apply  []object.Object
+	// Objects has a line in kubectl's words for each custom resource touched.
+	Objects []string
+}
+
+func (Operated) isStep() {}
+func (Apply) isStep()    {}
+func (Delete) isStep()   {}
+func (Label) isStep()    {}
+func (Taint) isStep()    {}
+func (Cordon) isStep()   {}
+func (Scale) isStep()    {}

@@ -31,7 +31,7 @@ func parseTargets(args []string, f *flags, only ...string) (Targets, error) {
 	}
 	for i := range targets {
 		target := &targets[i]
-		if len(only) > 0 && !slices.Contains(only, target.Kind) {
+		if len(only) > 0 && !target.Custom && !slices.Contains(only, target.Kind) {
 			return nil, fmt.Errorf("this works on %s, not on %s", strings.Join(only, ", "), target.Kind)
 		}
 		if err := target.pick(f); err != nil {
@@ -71,14 +71,19 @@ func kindSlashNames(args []string, f *flags) (Targets, error) {
 
 // add keeps one Target for each kind, and each name once.
 func (ts *Targets) add(typedKind string, names []string, f *flags) error {
-	kind, ok := object.KindNamed(typedKind)
+	kind, modelled := object.KindNamed(typedKind)
+	ok := modelled
+	if !ok && f.custom != nil {
+		kind.Namespaced = true
+		kind.Name, ok = f.custom(typedKind)
+	}
 	if !ok {
 		return unknownKind(typedKind)
 	}
 	i := slices.IndexFunc(*ts, func(t Target) bool { return t.Kind == kind.Name })
 	if i < 0 {
 		i = len(*ts)
-		*ts = append(*ts, Target{Kind: kind.Name, AllNamespaces: kind.Namespaced && f.allNamespaces})
+		*ts = append(*ts, Target{Kind: kind.Name, Custom: !modelled, AllNamespaces: kind.Namespaced && f.allNamespaces})
 	}
 	target := &(*ts)[i]
 	if kind.Namespaced && !f.allNamespaces {

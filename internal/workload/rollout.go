@@ -113,6 +113,8 @@ func Reported(v object.Value) int {
 		return int(v.Status.Replicas)
 	case *appsv1.ReplicaSet:
 		return int(v.Status.Replicas)
+	case *corev1.ReplicationController:
+		return int(v.Status.Replicas)
 	case *appsv1.StatefulSet:
 		return int(v.Status.Replicas)
 	}

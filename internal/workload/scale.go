@@ -63,9 +63,10 @@ func Target(hpa *autoscalingv2.HorizontalPodAutoscaler) object.Ref {
 }
 
 // Clamp returns the count to which an autoscaler brings its target before it
-// looks at any metric. A target at 0 is switched off, and stays so.
+// looks at any metric. A target at 0 is switched off, and stays so, unless
+// the autoscaler stands for an operator such as KEDA.
 func Clamp(hpa *autoscalingv2.HorizontalPodAutoscaler, replicas int32) int32 {
-	if replicas == 0 {
+	if replicas == 0 && !object.Made(hpa) {
 		return 0
 	}
 	return max(min(replicas, hpa.Spec.MaxReplicas), ptr.Deref(hpa.Spec.MinReplicas, 1))

@@ -1,0 +1,206 @@
+package operator
+
+import (
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// template is a compiled part of a rule. It renders as a JSON value, or as nil
+// to be left out. Values may be shared, and are never changed.
+type template interface {
+	render(r *rendering, s scope) any
+}
+
+// maxRepeats bounds the items that $each makes for one resource.
+const maxRepeats = 1000
+
+// rendering collects what is amiss in the values that one use of a rule reads.
+type rendering struct {
+	repeats int
+	// fault is the first value that cannot be used, and ignored are unknown fields.
+	fault   *fault
+	ignored []*fault
+}
+
+func (r *rendering) note(f *fault, from path) {
+	f.path = slices.Concat(from, f.path)
+	if f.unknownField {
+		r.ignored = append(r.ignored, f)
+	} else if r.fault == nil {
+		r.fault = f
+	}
+}
+
+// fill renders a template into the value that into points to, and reports whether that went well.
+func (r *rendering) fill(into any, t template, s scope) bool {
+	if value := t.render(r, s); r.fault == nil {
+		r.fault = decode(value, into)
+	}
+	return r.fault == nil
+}
+
+type constant struct{ value any }
+
+func (c constant) render(*rendering, scope) any { return c.value }
+
+// interpolation is a scalar with $( ) in it.
+type interpolation struct {
+	parts []expression
+	into  reflect.Type
+}
+
+func (i interpolation) render(r *rendering, s scope) any {
+	value, from := i.parts[0](s)
+	if len(i.parts) > 1 {
+		var joined strings.Builder
+		for _, part := range i.parts {
+			piece, _ := part(s)
+			written, ok := text(piece)
+			if !ok {
+				return nil
+			}
+			joined.WriteString(written)
+		}
+		value, from = joined.String(), nil
+	}
+	value = coerced(value, i.into)
+	if f := fit(value, i.into); f != nil {
+		r.note(f, from)
+	}
+	return value
+}
+
+type field struct {
+	name  string
+	value template
+}
+
+type mapping []field
+
+func (m mapping) render(r *rendering, s scope) any {
+	result := make(map[string]any, len(m))
+	for _, f := range m {
+		if value := f.value.render(r, s); value != nil {
+			result[f.name] = value
+		}
+	}
+	return result
+}
+
+type list []template
+
+func (l list) render(r *rendering, s scope) any { return l.items(r, s) }
+
+func (l list) items(r *rendering, s scope) []any {
+	items := []any{}
+	for _, t := range l {
+		value := t.render(r, s)
+		if _, repeats := t.(each); repeats {
+			repeated, _ := value.([]any)
+			items = append(items, repeated...)
+		} else if value != nil {
+			items = append(items, value)
+		}
+	}
+	return items
+}
+
+// each repeats an item of a list for the items of another, or for the numbers below a count.
+type each struct {
+	over expression
+	as   string
+	body template
+}
+
+func (e each) render(r *rendering, s scope) any {
+	over, from := e.over(s)
+	items, isList := over.([]any)
+	n, isCount := over.(float64)
+	if isCount = isCount && n >= 0 && n == math.Trunc(n); over != nil && !isList && !isCount {
+		r.note(&fault{problem: "expected a list or a count"}, from)
+		return nil
+	}
+	if r.repeats += len(items) + int(min(n, maxRepeats+1)); r.repeats > maxRepeats {
+		r.note(&fault{problem: "the rule would repeat more than 1000 times, which is the limit"}, from)
+		return nil
+	}
+	for i := range int(n) {
+		items = append(items, float64(i))
+	}
+	var results []any
+	inner := maps.Clone(s)
+	for _, item := range items {
+		inner[e.as] = item
+		if value := e.body.render(r, inner); value != nil {
+			results = append(results, value)
+		}
+	}
+	return results
+}
+
+// block is a body under any $let and $if.
+type block struct {
+	bindings        []field
+	when            expression
+	body, otherwise template
+}
+
+func (b block) render(r *rendering, s scope) any {
+	if len(b.bindings) > 0 {
+		s = maps.Clone(s)
+	}
+	for _, binding := range b.bindings {
+		s[binding.name] = binding.value.render(r, s)
+	}
+	if b.when != nil && !b.when.holds(s) {
+		return b.otherwise.render(r, s)
+	}
+	return b.body.render(r, s)
+}
+
+type merger struct{ layers list }
+
+func (m merger) render(r *rendering, s scope) any {
+	var result any
+	for _, layer := range m.layers.items(r, s) {
+		result = merge(result, layer)
+	}
+	return result
+}
+
+// merge lays top over base. Mappings merge by key, and lists by the name of
+// their items, with the rest appended. Of anything else top wins.
+func merge(base, top any) any {
+	switch top := top.(type) {
+	case nil:
+		return base
+	case map[string]any:
+		under, _ := base.(map[string]any)
+		result := make(map[string]any, len(under)+len(top))
+		maps.Copy(result, under)
+		for key, value := range top {
+			result[key] = merge(under[key], value)
+		}
+		return result
+	case []any:
+		under, _ := base.([]any)
+		result := slices.Clone(under)
+		for _, item := range top {
+			if at := slices.IndexFunc(under, func(other any) bool { return sameText(nameOf(item), nameOf(other)) }); at >= 0 {
+				result[at] = merge(result[at], item)
+			} else {
+				result = append(result, item)
+			}
+		}
+		return result
+	}
+	return top
+}
+
+func nameOf(item any) any {
+	fields, _ := item.(map[string]any)
+	return fields["name"]
+}

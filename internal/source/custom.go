@@ -1,0 +1,99 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"stowage/internal/object"
+)
+
+var rulesType = typeMeta{"stowage/v1", "PodRules"}
+
+// maxLiveSpec bounds what is kept of a live resource whose kind has no built-in
+// rule. A user's rule may come later in the input, so until its end any kind may matter.
+const maxLiveSpec = 8 << 10
+
+func (w *worker) readRules(text []byte, at object.Origin) error {
+	w.out.RuleFiles = append(w.out.RuleFiles, object.RuleFile{JSON: bytes.Clone(text), Origin: at})
+	return checkJSON(text, at)
+}
+
+// keepCustom keeps an object if it is a custom resource. The text is valid JSON.
+func (w *worker) keepCustom(text []byte, h head, at object.Origin) error {
+	group, version := h.groupVersion()
+	if !strings.Contains(group, ".") || isBuiltinGroup(group) || !h.hasMetadata {
+		return nil
+	}
+	var kept struct {
+		Metadata struct {
+			Name        string                    `json:"name"`
+			Namespace   string                    `json:"namespace,omitempty"`
+			Labels      jsontext.Value            `json:"labels,omitzero"`
+			Annotations map[string]jsontext.Value `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Spec jsontext.Value `json:"spec,omitzero"`
+	}
+	custom := object.Custom{Kind: schema.GroupKind{Group: group, Kind: h.kind}, Version: version, Live: h.live, Origin: at}
+	ruled := slices.Contains(object.RuledKinds, custom.Kind)
+	if err := json.Unmarshal(text, &kept); err != nil && ruled {
+		return at.Errorf("the metadata of this %s cannot be read; its name and namespace must be text, and its annotations a mapping", h.kind)
+	}
+	custom.Name, custom.Namespace = kept.Metadata.Name, cmp.Or(kept.Metadata.Namespace, w.namespace)
+	if !h.live {
+		custom.JSON = bytes.Clone(text)
+	} else {
+		maps.DeleteFunc(kept.Metadata.Annotations, func(key string, _ jsontext.Value) bool { return !object.IsRuleAnnotation(key) })
+		if trimmed, err := json.Marshal(&kept, json.Deterministic(true)); err == nil && (ruled || len(trimmed) <= maxLiveSpec) {
+			custom.JSON = trimmed
+		}
+	}
+	w.out.Customs = append(w.out.Customs, custom)
+	return nil
+}
+
+// keepRuled drops the custom resources that no rule reads, and takes the kinds of the others off the unknown ones.
+func keepRuled(results []*result, known []schema.GroupKind) {
+	ruled := slices.Concat(object.RuledKinds, known)
+	for _, r := range results {
+		for _, file := range r.RuleFiles {
+			ruled = append(ruled, kindsRead(file)...)
+		}
+	}
+	for _, r := range results {
+		r.Customs = slices.DeleteFunc(r.Customs, func(c object.Custom) bool { return !slices.Contains(ruled, c.Kind) })
+		for _, c := range r.Customs {
+			delete(r.unknown, c.Kind.String())
+		}
+	}
+}
+
+// kindsRead skims a rule file for the kinds that it expands or looks up.
+func kindsRead(file object.RuleFile) []schema.GroupKind {
+	type kind struct {
+		Group string `json:"group"`
+		Kind  string `json:"kind"`
+	}
+	var rules struct {
+		Spec struct {
+			Operators []struct {
+				kind
+				Related []kind `json:"related"`
+			} `json:"operators"`
+		} `json:"spec"`
+	}
+	_ = json.Unmarshal(file.JSON, &rules) // its faults are reported when it is compiled
+	var kinds []schema.GroupKind
+	for _, rule := range rules.Spec.Operators {
+		for _, k := range append(rule.Related, rule.kind) {
+			kinds = append(kinds, schema.GroupKind(k))
+		}
+	}
+	return kinds
+}
