@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ var errNo = errors.New("the answer is no")
 
 // Main runs one command line, without the program's name, and returns its exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	log.SetFlags(0)
+	log.SetOutput(libraryLog{stderr})
 	root := newRoot()
 	// Given nil, cobra would read the arguments of the process.
 	root.SetArgs(append([]string{}, args...))
@@ -50,6 +53,14 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		}
 		return exitNoAnswer
 	}
+}
+
+// libraryLog takes the warnings that Helm and kustomize log, which quote the input.
+type libraryLog struct{ w io.Writer }
+
+func (l libraryLog) Write(line []byte) (int, error) {
+	_, err := fmt.Fprintln(l.w, "stowage: "+report.Printable(strings.TrimSpace(string(line))))
+	return len(line), err
 }
 
 func newRoot() *cobra.Command {

@@ -91,6 +91,14 @@ func (k *Kustomization) follow(file string) *yaml.Node {
 			}
 		}
 	}
+	// A folder of plugins' configurations is no application either.
+	for _, key := range pluginKeys {
+		for _, entry := range field(root, key).Content {
+			if entry.Value != "" && KustomizationFile(filepath.Join(filepath.Dir(file), entry.Value)) != "" {
+				k.followEntry(entry.Value, object.Origin{File: file, Line: entry.Line})
+			}
+		}
+	}
 	return root
 }
 
@@ -123,6 +131,8 @@ func (k *Kustomization) followEntry(entry string, at object.Origin) {
 var (
 	// remote matches what kustomize would download or hand to git.
 	remote = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][a-z0-9-]*@.*[/:])`)
+	// pluginKeys list configurations of plugins, by path or written out.
+	pluginKeys = []string{"generators", "transformers", "validators"}
 	// pathKeys are the fields of kustomizations and built-in plugins that name something to load.
 	pathKeys = []string{
 		"bases", "components", "configurations", "crds", "env", "envs", "files", "generators", "patches",
@@ -147,7 +157,7 @@ func checkLocal(text []byte, file string) error {
 					"%s is remote, and stowage fetches nothing; copy it in with kustomize localize, or pipe in the output of kustomize build", n.Value)
 			}
 			// A plugin's configuration may be written in place of its path.
-			if key == "generators" || key == "transformers" || key == "validators" {
+			if slices.Contains(pluginKeys, key) {
 				children, _ = parseYAML([]byte(n.Value))
 				key = ""
 			}

@@ -160,9 +160,13 @@ func (p parameters) replace(text string, isKey bool) (result jsontext.Value, uns
 // expand rewrites the strings of one object where they stand.
 func (p parameters) expand(item []byte, start object.Origin) ([]byte, error) {
 	var head struct {
-		Kind string `json:"kind"`
+		Kind     string `json:"kind"`
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata"`
 	}
-	_ = json.Unmarshal(item, &head) // whoever reads the object reports a bad kind
+	_ = json.Unmarshal(item, &head) // whoever reads the object reports any fault
+	_, triggered := head.Metadata.Annotations["image.openshift.io/triggers"]
 	matters := head.Kind == "DeploymentConfig" || slices.ContainsFunc(object.Kinds, func(k object.Kind) bool { return k.Name == head.Kind })
 
 	var edits []edit
@@ -185,6 +189,9 @@ func (p parameters) expand(item []byte, start object.Origin) ([]byte, error) {
 		// A Template goes to the namespace in which it is processed, unless a parameter says otherwise.
 		case path == "/metadata/namespace" && !strings.Contains(text, "${"):
 			text = ""
+		// OpenShift fills in a blank image, which Kubernetes alone would refuse.
+		case triggered && strings.HasSuffix(path, "/image") && strings.TrimSpace(text) == "":
+			text = "from-image-stream"
 		case path == "/apiVersion" && text == "v1" && legacyGroups[head.Kind] != "":
 			text = legacyGroups[head.Kind] + ".openshift.io/v1"
 		}
