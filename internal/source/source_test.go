@@ -67,7 +67,7 @@ func TestFolder(t *testing.T) {
 		"app/c.json":         `{"apiVersion":"v1","kind":"Node","metadata":{"name":"c"}}`,
 		"app/.git/x.yaml":    node("hidden"),
 		"app/notes.txt":      node("text"),
-		"app/Chart.yaml":     "apiVersion: v2\nname: shop\n",
+		"app/lint.yaml":      "apiVersion: v2\nname: shop\n",
 		"app/values.yaml":    "replicas: 2\n---\n- a\n",
 		"app/empty.yaml":     "",
 		"elsewhere/far.yaml": node("far"),
@@ -82,8 +82,8 @@ func TestFolder(t *testing.T) {
 	equal(t, places(set), []string{"Node/a:1", "Node/b:1", "Node/c:1", "Node/far:1"})
 	equal(t, set.Objects[3].Origin.File, "app/link.yaml")
 	equal(t, findings, []finding.Finding{{
-		Rule: finding.SkippedFile, Severity: finding.Note, Origin: object.Origin{File: "app/Chart.yaml"},
-		Message: "skipped for holding no Kubernetes objects: app/Chart.yaml, app/values.yaml",
+		Rule: finding.SkippedFile, Severity: finding.Note, Origin: object.Origin{File: "app/lint.yaml"},
+		Message: "skipped for holding no Kubernetes objects: app/lint.yaml, app/values.yaml",
 	}})
 }
 
