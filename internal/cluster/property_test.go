@@ -94,7 +94,7 @@ func (h *history) step(title string, s scenario) func(context.Context, scenario)
 		if errors.Is(err, context.DeadlineExceeded) {
 			h.t.Fatal("the cluster does not settle")
 		}
-		lines := append(change.Objects, fmt.Sprint(err))
+		lines := slices.Concat(change.Objects, []string{fmt.Sprint(err)})
 		for _, p := range change.Pods {
 			lines = append(lines, fmt.Sprintf("%s: %s to %s on %s", p.Pod.Name, p.Before, p.After, p.Node))
 		}

@@ -33,15 +33,15 @@ type unschedulable struct {
 }
 
 var (
-	// The scheduler ends every such message with a fragment that tells nothing:
-	// one on claims, or " not found" when it gave up before looking at nodes.
-	schedulerMessage = regexp.MustCompile(
-		`^(0/\d+ nodes are available:) (.*?)\.(?: no new claims to deallocate,)?(?: not found| preemption: (?:0/\d+ nodes are available: )?(.*?)\.?)?$`)
+	// The scheduler adds fragments that tell nothing: one on claims, or
+	// " not found" when it gave up before looking at nodes.
+	claimsFragment   = regexp.MustCompile(`,? no new claims to deallocate,?`)
+	schedulerMessage = regexp.MustCompile(`^(0/\d+ nodes are available:) (.*?)\.(?: not found| preemption: (?:0/\d+ nodes are available: )?(.*?)\.?)?$`)
 	tallyStart = regexp.MustCompile(`(?:^|, )(\d+) `)
 )
 
 func parseUnschedulable(message string) (unschedulable, bool) {
-	m := schedulerMessage.FindStringSubmatch(message)
+	m := schedulerMessage.FindStringSubmatch(claimsFragment.ReplaceAllString(message, ""))
 	if m == nil {
 		return unschedulable{}, false
 	}
