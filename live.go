@@ -28,6 +28,6 @@ func (in *Input) read(ctx context.Context) (*object.Set, []finding.Finding, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	set.Objects = append(objects, set.Objects...)
+	set.Objects, set.Listed = append(objects, set.Objects...), true
 	return set, append(gaps, notes...), nil
 }

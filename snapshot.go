@@ -23,6 +23,7 @@ import (
 type Snapshot struct {
 	objects []object.Object
 	notes   []finding.Finding
+	listed  bool
 }
 
 // SnapshotOptions says how to write a snapshot.
@@ -53,7 +54,7 @@ func TakeSnapshot(ctx context.Context, in Input) (*Snapshot, error) {
 	if !slices.ContainsFunc(objects, func(o object.Object) bool { return o.Ref().Kind == "Node" }) {
 		return nil, fmt.Errorf("%w, so its snapshot would give no answer\nAdd the output of `kubectl get nodes -o yaml`", cluster.ErrNoNodes)
 	}
-	return &Snapshot{objects: objects, notes: append(notes, operators.Findings()...)}, nil
+	return &Snapshot{objects: objects, notes: append(notes, operators.Findings()...), listed: set.Listed}, nil
 }
 
 // Count gives the number of objects of a kind, such as "Pod".
@@ -73,7 +74,7 @@ func (s *Snapshot) Findings() []Finding { return publicFindings(slices.Clone(s.n
 
 // Write writes the fields that affect placement, and no others, as a v1 List.
 func (s *Snapshot) Write(w io.Writer, opts SnapshotOptions) error {
-	return snapshot.Write(w, s.objects, s.notes, snapshot.Options(opts))
+	return snapshot.Write(w, s.objects, s.notes, snapshot.Options{YAML: opts.YAML, Anonymize: opts.Anonymize, Listed: s.listed})
 }
 
 // Save writes a file that only its owner can read. It is gzipped if its name

@@ -13,6 +13,9 @@ type Set struct {
 	SchedulerConfigs []SchedulerConfig
 	Customs          []Custom
 	RuleFiles        []RuleFile
+	// Listed means that an API server was asked for every kind, now or for a
+	// snapshot. What is absent then does not exist, unless a finding says so.
+	Listed bool
 }
 
 // SchedulerConfig is a KubeSchedulerConfiguration, as written. The args of

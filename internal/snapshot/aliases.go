@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"stowage/internal/finding"
 	"stowage/internal/object"
@@ -136,9 +137,14 @@ func (k *keeper) alias(word string) string {
 		k.taken[word] = true
 		return word
 	}
-	// An alias is no longer than its word while there are any left, so that a name still fits a label.
-	k.aliases[word] = k.newAlias(min(len(word), longestAlias))
-	return k.aliases[word]
+	// An alias is no longer than its word while there are any left, so that a name still
+	// fits a label. A word that is too long for one stays so.
+	alias := k.newAlias(min(len(word), longestAlias))
+	if len(word) > validation.LabelValueMaxLength {
+		alias += strings.Repeat("0", validation.LabelValueMaxLength)
+	}
+	k.aliases[word] = alias
+	return alias
 }
 
 const (
@@ -146,18 +152,27 @@ const (
 	// An alias starts with a letter, so it is no number, and has no vowel, so it spells no word.
 	aliasLetters = "bcdfghjklmnpqrstvwxz"
 	aliasDigits  = aliasLetters + "0123456789"
+	// aliasStride makes aliases easy to tell apart. It shares no factor with the alphabets' sizes, so it repeats none.
+	aliasStride = 6_187_933
 )
 
 func (k *keeper) newAlias(length int) string {
 	for {
-		n := k.issued[length]
+		supply := len(aliasLetters)
+		for range length - 1 {
+			supply *= len(aliasDigits)
+		}
+		if k.issued[length] == supply {
+			length++
+			continue
+		}
+		k.issued[length]++
+		n := int(int64(k.issued[length]+7*length) * aliasStride % int64(supply))
 		alias := []byte{aliasLetters[n%len(aliasLetters)]}
 		for n /= len(aliasLetters); len(alias) < length; n /= len(aliasDigits) {
 			alias = append(alias, aliasDigits[n%len(aliasDigits)])
 		}
-		if n > 0 {
-			length++
-		} else if k.issued[length]++; !k.taken[string(alias)] {
+		if !k.taken[string(alias)] {
 			return string(alias)
 		}
 	}

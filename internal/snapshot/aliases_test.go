@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,31 +13,30 @@ import (
 )
 
 func TestAliases(t *testing.T) {
-	// "bb" would be the first alias of two letters.
-	k := anonymizer([]object.Object{{Value: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "bb"}}}}, nil)
+	k := anonymizer(nil, nil)
 	resource := func(name string) string { return string(k.resource(corev1.ResourceName(name))) }
+	spell := strings.NewReplacer("DB", k.name("db"), "DATA", k.name("data"), "IO", k.name("io"), "TOPOLVM", k.name("topolvm"))
 	for _, test := range []struct{ got, want string }{
-		{k.name("db-0"), "cb-0"},
-		{k.name("data-db-0"), "bbbb-cb-0"},
-		{k.name("ip-10-0-12-34"), "db-fb-0-gb-hb"},
-		{k.name("123456789012.io/data:latest"), "cbbbb.jb/bbbb:latest"},
+		{k.name("db-0"), "DB-0"},
+		{k.name("data-db-0"), "DATA-DB-0"},
+		{k.name("db.io/data:latest"), "DB.IO/DATA:latest"},
 		{k.name("system-node-critical"), "system-node-critical"},
 		{k.key("kubernetes.io/hostname"), "kubernetes.io/hostname"},
-		{k.key("node-role.kubernetes.io/db"), "node-role.kubernetes.io/cb"},
-		{resource("db.storageclass.storage.k8s.io/requests.storage"), "cb.storageclass.storage.k8s.io/requests.storage"},
-		{resource("requests.db.io/gpu"), "requests.cb.jb/gpu"},
+		{k.key("node-role.kubernetes.io/db"), "node-role.kubernetes.io/DB"},
+		{resource("db.storageclass.storage.k8s.io/requests.storage"), "DB.storageclass.storage.k8s.io/requests.storage"},
+		{resource("requests.db.io/gpu"), "requests.DB.IO/gpu"},
 		{resource("count/deployments.apps"), "count/deployments.apps"},
-		{resource("count/data.db.io"), "count/bbbb.cb.jb"},
+		{resource("count/data.db.io"), "count/DATA.DB.IO"},
 		{resource("hugepages-2Mi"), "hugepages-2Mi"},
 		{k.driver("ebs.csi.aws.com"), "ebs.csi.aws.com"},
-		{k.driver("topolvm.io"), "local.dbbbb.jb"},
+		{k.driver("topolvm.io"), "local.TOPOLVM.IO"},
 		{k.address("0.0.0.0"), "0.0.0.0"},
 		{k.address("10.1.2.3"), "2001:db8::1:0"},
 		{k.diagnosis("0/12 nodes are available: 2 Insufficient db.io/data, 10 node(s) had untolerated taint {db: data}."),
-			"0/12 nodes are available: 2 Insufficient cb.jb/bbbb, 10 node(s) had untolerated taint {cb: bbbb}."},
+			"0/12 nodes are available: 2 Insufficient DB.IO/DATA, 10 node(s) had untolerated taint {DB: DATA}."},
 	} {
-		if test.got != test.want {
-			t.Errorf("got %s, want %s", test.got, test.want)
+		if want := spell.Replace(test.want); test.got != want {
+			t.Errorf("got %s, want %s", test.got, want)
 		}
 	}
 }
@@ -48,5 +49,19 @@ func TestAliasesStayDistinctWhenShortOnesRunOut(t *testing.T) {
 	}
 	if len(seen) != 36*36 {
 		t.Errorf("%d words got %d aliases", 36*36, len(seen))
+	}
+}
+
+func TestNoAliasIsAWordOfTheInput(t *testing.T) {
+	first := anonymizer(nil, nil).name("db")
+	k := anonymizer([]object.Object{{Value: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: first}}}}, nil)
+	if k.name("db") == first {
+		t.Errorf("db is given the alias %s, which is a node's name", first)
+	}
+}
+
+func TestAddressesInNamesAreReplaced(t *testing.T) {
+	if got := anonymizer(nil, nil).name("ip-10-0-172-34"); !regexp.MustCompile(`^[a-z]\w-[a-z]\w-0-[a-z]\w\w-[a-z]\w$`).MatchString(got) {
+		t.Errorf("got %s", got)
 	}
 }

@@ -24,6 +24,8 @@ import (
 // Options says how to write a snapshot.
 type Options struct {
 	YAML, Anonymize bool
+	// Listed is that of the object.Set.
+	Listed bool
 }
 
 // layout is the text around the items of a List.
@@ -58,9 +60,11 @@ func Write(w io.Writer, objects []object.Object, findings []finding.Finding, opt
 	if opts.YAML {
 		form = yamlLayout
 	}
+	header := source.NewSnapshotHeader(each(findings, k.finding))
+	header.Listed, header.Anonymized = opts.Listed, opts.Anonymize
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriter(w)
-	if err := writeItem(out, form, form.open, source.NewSnapshotHeader(opts.Anonymize, each(findings, k.finding))); err != nil {
+	if err := writeItem(out, form, form.open, header); err != nil {
 		return err
 	}
 	for _, o := range objects {

@@ -17,7 +17,8 @@ import (
 var (
 	// wellKnownWords stay wherever they stand. The last three are parts of a disk's address.
 	wellKnownWords = strings.Fields(`default true false yes enabled disabled latest linux windows amd64 arm64 aws vol rbd`)
-	wellKnownNames = strings.Fields(`kube-system system-node-critical system-cluster-critical default-scheduler istio-proxy linkerd-proxy`)
+	wellKnownNames = strings.Fields(`kube-system system-node-critical system-cluster-critical default-scheduler
+		istio-proxy istio-init istio-validation linkerd-proxy linkerd-init`)
 
 	wellKnownKeys = strings.Fields(`metadata.name kubernetes.io/metadata.name kubernetes.io/hostname kubernetes.io/os kubernetes.io/arch
 		kubernetes.io/role beta.kubernetes.io/os beta.kubernetes.io/arch beta.kubernetes.io/instance-type node.kubernetes.io/instance-type

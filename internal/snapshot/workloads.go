@@ -14,7 +14,7 @@ func (k *keeper) deployment(d *appsv1.Deployment) *appsv1.Deployment {
 			Replicas: d.Spec.Replicas, Selector: k.selector(d.Spec.Selector), Template: k.template(d.Spec.Template),
 			Strategy: d.Spec.Strategy, Paused: d.Spec.Paused,
 		},
-		Status: appsv1.DeploymentStatus{Replicas: d.Status.Replicas},
+		Status: appsv1.DeploymentStatus{Replicas: d.Status.Replicas, ObservedGeneration: d.Status.ObservedGeneration},
 	}
 }
 
@@ -22,7 +22,7 @@ func (k *keeper) replicaSet(r *appsv1.ReplicaSet) *appsv1.ReplicaSet {
 	return &appsv1.ReplicaSet{
 		ObjectMeta: k.meta(r.ObjectMeta),
 		Spec:       appsv1.ReplicaSetSpec{Replicas: r.Spec.Replicas, Selector: k.selector(r.Spec.Selector), Template: k.template(r.Spec.Template)},
-		Status:     appsv1.ReplicaSetStatus{Replicas: r.Status.Replicas},
+		Status:     appsv1.ReplicaSetStatus{Replicas: r.Status.Replicas, ObservedGeneration: r.Status.ObservedGeneration},
 	}
 }
 
@@ -45,7 +45,7 @@ func (k *keeper) statefulSet(s *appsv1.StatefulSet) *appsv1.StatefulSet {
 			PodManagementPolicy: s.Spec.PodManagementPolicy, UpdateStrategy: s.Spec.UpdateStrategy, Ordinals: s.Spec.Ordinals,
 			PersistentVolumeClaimRetentionPolicy: s.Spec.PersistentVolumeClaimRetentionPolicy,
 		},
-		Status: appsv1.StatefulSetStatus{Replicas: s.Status.Replicas},
+		Status: appsv1.StatefulSetStatus{Replicas: s.Status.Replicas, ObservedGeneration: s.Status.ObservedGeneration},
 	}
 }
 

@@ -18,6 +18,7 @@ const snapshotFormat = 1
 type SnapshotHeader struct {
 	metav1.TypeMeta
 	Format     int             `json:"format"`
+	Listed     bool            `json:"listed,omitempty"`
 	Anonymized bool            `json:"anonymized,omitempty"`
 	Findings   []storedFinding `json:"findings,omitempty"`
 }
@@ -33,8 +34,8 @@ type storedFinding struct {
 }
 
 // NewSnapshotHeader makes a header that gives these findings back when it is read.
-func NewSnapshotHeader(anonymized bool, findings []finding.Finding) SnapshotHeader {
-	header := SnapshotHeader{Format: snapshotFormat, Anonymized: anonymized}
+func NewSnapshotHeader(findings []finding.Finding) SnapshotHeader {
+	header := SnapshotHeader{Format: snapshotFormat}
 	header.APIVersion, header.Kind = snapshotType.apiVersion, snapshotType.kind
 	for _, f := range findings {
 		header.Findings = append(header.Findings, storedFinding{f.Rule, f.Severity, f.Object.Kind, f.Object.Namespace, f.Object.Name, f.Message, f.Fix})
@@ -51,6 +52,7 @@ func (w *worker) readSnapshotHeader(text []byte, at object.Origin) error {
 		return at.Errorf("this snapshot is in format %d, and this release reads format %d; use the release that wrote it, or a later one",
 			header.Format, snapshotFormat)
 	}
+	w.out.Listed = w.out.Listed || header.Listed
 	for _, f := range header.Findings {
 		if f.Severity != finding.Error && f.Severity != finding.Note {
 			f.Severity = finding.Warning
