@@ -171,11 +171,10 @@ func (p parameters) expand(item []byte, start object.Origin) ([]byte, error) {
 
 	var edits []edit
 	dec := jsontext.NewDecoder(bytes.NewBuffer(item))
-	for {
+	// The item is valid, so no read can fail.
+	for int(dec.InputOffset()) < len(item) {
 		if dec.PeekKind() != '"' {
-			if _, err := dec.ReadToken(); err != nil {
-				break
-			}
+			_, _ = dec.ReadToken()
 			continue
 		}
 		raw, _ := dec.ReadValue()
