@@ -9,6 +9,8 @@ const (
 	UnknownField    Rule = "unknown-field"
 	SkippedFile     Rule = "skipped-file"
 	SeveralOverlays Rule = "several-overlays"
+	Dump            Rule = "dump"
+	Placeholder     Rule = "placeholder"
 	RemovedAPI      Rule = "removed-api"
 )
 
@@ -38,6 +40,15 @@ const (
 	InjectedSidecar Rule = "injected-sidecar"
 	LivePodsKept    Rule = "live-pods-kept"
 	MissingRelated  Rule = "missing-related"
+)
+
+// Missing from a partial dump.
+const (
+	MissingPods       Rule = "missing-pods"
+	MissingController Rule = "missing-controller"
+	MissingVolume     Rule = "missing-volume"
+	MissingKind       Rule = "missing-kind"
+	EmptyNode         Rule = "empty-node"
 )
 
 // Found in a scheduler's configuration.

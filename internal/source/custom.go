@@ -14,7 +14,11 @@ import (
 	"stowage/internal/object"
 )
 
-var rulesType = typeMeta{"stowage/v1", "PodRules"}
+var (
+	rulesType = typeMeta{"stowage/v1", "PodRules"}
+	// OpenShift 3 served DeploymentConfigs in the core group, and manifests still say so.
+	legacyConfigType = typeMeta{"v1", "DeploymentConfig"}
+)
 
 // maxLiveSpec bounds what is kept of a live resource whose kind has no built-in
 // rule. A user's rule may come later in the input, so until its end any kind may matter.

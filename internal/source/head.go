@@ -22,6 +22,8 @@ type head struct {
 	typeMeta
 	live                           bool
 	hasMetadata, hasSpec, hasItems bool
+	// namesItems is set even if they are null, goNames by the key "Items", and versioned by a list's version outside any metadata.
+	namesItems, goNames, versioned bool
 }
 
 func (h head) isList() bool {
@@ -56,7 +58,13 @@ func (r *headReader) read(text []byte) (head, error) {
 			h.hasMetadata = true
 			h.live, err = r.hasUID()
 		case "items":
-			h.hasItems = r.dec.PeekKind() == '['
+			h.namesItems, h.hasItems = true, r.dec.PeekKind() == '['
+			_, err = r.dec.ReadValue()
+		case "Items":
+			h.goNames = true
+			_, err = r.dec.ReadValue()
+		case "resourceVersion", "selfLink":
+			h.versioned = true
 			_, err = r.dec.ReadValue()
 		case "spec":
 			h.hasSpec = true

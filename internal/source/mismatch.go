@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -12,15 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-)
 
-var placeholder = regexp.MustCompile(`\$[{(]?[A-Za-z_]|<[\w -]+>`)
+	"stowage/internal/object"
+)
 
 // mismatch says why a value does not fit t and what to do, or gives "" if it fits.
 func mismatch(value jsontext.Value, t reflect.Type) string {
 	var problem string
 	if t == reflect.TypeFor[resource.Quantity]() {
-		if _, err := parseQuantity(value); err != nil {
+		if _, err := object.ParseQuantity(value); err != nil {
 			problem = describe(value) + " " + err.Error()
 		}
 	} else if json.Unmarshal(value, reflect.New(t).Interface(), json.WithUnmarshalers(wholeNumbers)) != nil {
@@ -30,7 +29,7 @@ func mismatch(value jsontext.Value, t reflect.Type) string {
 	case problem == "" || value.Kind() != '"':
 	case bytes.Contains(value, []byte("{{")):
 		return describe(value) + " is an unrendered template; " + renderFirst
-	case placeholder.Match(value):
+	case placeholder.Match(unquote(value)):
 		return describe(value) + " is a placeholder; replace it with a value"
 	}
 	return problem

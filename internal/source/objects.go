@@ -29,8 +29,16 @@ func (w *worker) readObject(text []byte, h head, at object.Origin) error {
 		return w.readOlder(text, h, at, old)
 	}
 	switch {
+	case h.isOpenShiftTemplate():
+		return w.readTemplate(text, h, at)
 	case h.typeMeta == clusterType:
 		return w.readCluster(text, at)
+	case h.typeMeta == snapshotType:
+		return w.readSnapshotHeader(text, at)
+	case h.typeMeta == legacyConfigType:
+		h.apiVersion = "apps.openshift.io/v1"
+	case h.typeMeta == rulesType:
+		return w.readRules(text, at)
 	case h.typeMeta == schedulerConfigType:
 		return w.readSchedulerConfig(text, at)
 	case h.kind == schedulerConfigType.kind:
@@ -43,7 +51,7 @@ func (w *worker) readObject(text []byte, h head, at object.Origin) error {
 		return err
 	}
 	w.passOver(text, h, at)
-	return nil
+	return w.keepCustom(text, h, at)
 }
 
 func (w *worker) readModelled(text []byte, h head, at object.Origin, kind object.Kind) error {
@@ -52,7 +60,11 @@ func (w *worker) readModelled(text []byte, h head, at object.Origin, kind object
 	if err != nil {
 		return err
 	}
-	w.warnOfFields(w.add(value, kind, at), unknown)
+	o := w.add(value, kind, at)
+	if !h.live {
+		w.reportPlaceholders(text, o)
+	}
+	w.warnOfFields(o, unknown)
 	return nil
 }
 

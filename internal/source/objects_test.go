@@ -62,6 +62,7 @@ func TestAppliedObjectsStayWhole(t *testing.T) {
 			*q = *resource.NewQuantity(c.Int63n(999), resource.DecimalSI)
 		},
 		func(s *string, c randfill.Continue) { *s = fmt.Sprint("s", c.Intn(99)) },
+		func(name *corev1.ResourceName, _ randfill.Continue) { *name = corev1.ResourceCPU },
 		func(f *metav1.FieldsV1, _ randfill.Continue) { f.Raw = []byte(`{"f:spec":{}}`) },
 	)
 	for _, kind := range object.Kinds {

@@ -68,6 +68,9 @@ type pipeline struct {
 	spare   chan batch
 	workers sync.WaitGroup
 	failed  atomic.Bool
+	// census is counted in the order that batches finish, only to stop early.
+	census   census
+	counting sync.Mutex
 }
 
 func startPipeline(ctx context.Context, namespace string) *pipeline {
@@ -102,7 +105,7 @@ func (p *pipeline) decode(w *worker, b *batch) {
 	if errors.Is(b.err, errListTypePending) {
 		return
 	}
-	if b.err != nil {
+	if b.err != nil || p.pastLimits(b) {
 		p.failed.Store(true)
 	}
 	select {
@@ -110,6 +113,12 @@ func (p *pipeline) decode(w *worker, b *batch) {
 	default:
 	}
 	b.pieces, b.buffer = nil, nil
+}
+
+func (p *pipeline) pastLimits(b *batch) bool {
+	p.counting.Lock()
+	defer p.counting.Unlock()
+	return p.census.add(b.Objects) != nil
 }
 
 // add queues a piece. It copies the text, which the caller may then reuse.
@@ -157,9 +166,14 @@ func (p *pipeline) finish(splitErr error) ([]*result, error) {
 		return nil, err
 	}
 	results := make([]*result, len(p.batches))
+	var inOrder census
 	for i, b := range p.batches {
-		if b.err != nil && !errors.Is(b.err, errListTypePending) {
-			return nil, b.err
+		err := b.err
+		if err == nil && p.failed.Load() {
+			err = inOrder.add(b.Objects)
+		}
+		if err != nil && !errors.Is(err, errListTypePending) {
+			return nil, err
 		}
 		results[i] = &b.result
 	}
@@ -169,7 +183,7 @@ func (p *pipeline) finish(splitErr error) ([]*result, error) {
 func (p *pipeline) retryPending() {
 	p.startWorkers(true)
 	for _, b := range p.batches {
-		if b.err != nil {
+		if b.err != nil && !p.failed.Load() {
 			p.work <- b
 		}
 	}

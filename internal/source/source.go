@@ -16,9 +16,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"stowage/internal/finding"
 	"stowage/internal/object"
+	"stowage/internal/source/render"
 )
 
 // Options adjusts Read.
@@ -27,18 +29,36 @@ type Options struct {
 	Namespace string
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
+	// Progress, unless nil, is often told how many bytes have been read, and of how many: 0 if that is not known.
+	Progress func(done, total int64)
+	// Release is what charts are rendered with. With NeedsChart, it is an error if there is none.
+	Release    render.Release
+	NeedsChart bool
+	// Ruled are custom kinds to keep, beside those with a rule that is built in or in the input.
+	Ruled []schema.GroupKind
 }
 
 // Read reads files, folders and "-", in order. The error, if any, is the first
 // in that order. Objects may share maps and slices, so copy one to change it.
 func Read(ctx context.Context, paths []string, opts Options) (*object.Set, []finding.Finding, error) {
+	rendering, err := newRendering(paths, opts.Release)
+	if err != nil {
+		return nil, nil, err
+	}
 	p := startPipeline(ctx, cmp.Or(opts.Namespace, metav1.NamespaceDefault))
-	w := walker{input: &input{pipeline: p, left: maxInput}, stdin: opts.Stdin, seen: map[string]*file{}}
+	w := walker{input: &input{pipeline: p, left: maxInput, progress: newProgress(paths, opts.Progress)}, stdin: opts.Stdin, seen: map[string]*file{}, rendering: rendering}
 	results, err := p.finish(w.readAll(paths))
 	if err != nil {
 		return nil, nil, err
 	}
-	return gather(results)
+	keepRuled(results, opts.Ruled)
+	if opts.NeedsChart && rendering.charts == 0 {
+		return nil, nil, errNoChart
+	}
+	sortArchived(results)
+	dumps := settleDumps(results)
+	set, findings, err := gather(results)
+	return set, slices.Concat(findings, dumps, w.unopenedNote(), w.renderingFindings()), err
 }
 
 // file is a named stream of input.
@@ -46,6 +66,13 @@ type file struct {
 	name string
 	// named is false for a file that was only found in a folder.
 	named bool
+	// archive is the file that this one is packed in, or nil.
+	archive *file
+	// dump is nil unless the file is part of one, and holds is the type that its place there implies.
+	dump  *dump
+	holds typeMeta
+	// hasLogs marks the output of kubectl cluster-info dump. It is known only once the file has been read.
+	hasLogs bool
 }
 
 func (f *file) at(line int) object.Origin { return object.Origin{File: f.name, Line: line} }
@@ -57,6 +84,8 @@ type result struct {
 	findings []finding.Finding
 	// unknown has the first place of each kind that stowage knows nothing of.
 	unknown map[string]object.Origin
+	// listed has the indexes of the objects that have neither a uid nor a type of their own.
+	listed []int
 	// kubernetes is set by any Kubernetes object, even one that is passed over.
 	kubernetes bool
 	// foreign is the complaint about the first value that is not such an object.
@@ -77,7 +106,7 @@ func gather(results []*result) (*object.Set, []finding.Finding, error) {
 		firstUnknown object.Origin
 	)
 	for _, r := range results {
-		if r.foreign != nil && (r.file.named || kubernetes[r.file]) {
+		if r.foreign != nil && r.file.dump == nil && (r.file.named || kubernetes[r.file]) {
 			return nil, nil, r.foreign
 		}
 		// An empty file that was asked for by name is often an export that failed.
@@ -87,6 +116,8 @@ func gather(results []*result) (*object.Set, []finding.Finding, error) {
 		set.Objects = append(set.Objects, r.Objects...)
 		set.Clusters = append(set.Clusters, r.Clusters...)
 		set.SchedulerConfigs = append(set.SchedulerConfigs, r.SchedulerConfigs...)
+		set.Customs, set.RuleFiles = append(set.Customs, r.Customs...), append(set.RuleFiles, r.RuleFiles...)
+		set.Listed = set.Listed || r.Listed
 		findings = append(findings, r.findings...)
 		if len(unknown) == 0 && len(r.unknown) > 0 {
 			firstUnknown = slices.MinFunc(slices.Collect(maps.Values(r.unknown)),
@@ -102,20 +133,24 @@ func gather(results []*result) (*object.Set, []finding.Finding, error) {
 		})
 	}
 	if len(skipped) > 0 {
-		findings = append(findings, skippedNote(slices.Compact(skipped)))
+		findings = append(findings, skippedNote("skipped for holding no Kubernetes objects", slices.Compact(skipped)))
 	}
 	return set, findings, nil
 }
 
-func skippedNote(files []string) finding.Finding {
+func skippedNote(why string, files []string) finding.Finding {
+	return finding.Finding{Rule: finding.SkippedFile, Severity: finding.Note, Message: why + ": " + listFiles(files), Origin: object.Origin{File: files[0]}}
+}
+
+func listFiles(files []string) string {
 	const listed = 10
 	names := make([]string, min(len(files), listed))
 	for i := range names {
 		names[i] = printable(files[i])
 	}
-	message := "skipped for holding no Kubernetes objects: " + strings.Join(names, ", ")
+	message := strings.Join(names, ", ")
 	if len(files) > listed {
 		message += fmt.Sprintf(" and %d more", len(files)-listed)
 	}
-	return finding.Finding{Rule: finding.SkippedFile, Severity: finding.Note, Message: message, Origin: object.Origin{File: files[0]}}
+	return message
 }

@@ -19,28 +19,42 @@ type jsonSplitter struct {
 }
 
 func splitJSON(p *pipeline, f *file, r io.Reader) error {
-	counter := &lineCounter{r: r}
-	// Duplicate names are left for the decoders to find, on all cores.
-	s := jsonSplitter{p, f, counter, jsontext.NewDecoder(counter, jsontext.AllowDuplicateNames(true))}
-	for {
+	for line := 1; ; {
+		counter := &lineCounter{r: r, lines: line - 1}
+		// Duplicate names are left for the decoders to find, on all cores.
+		s := jsonSplitter{p, f, counter, jsontext.NewDecoder(counter, jsontext.AllowDuplicateNames(true))}
+		if err := s.values(); err != nil {
+			return s.explain(err)
+		}
+		r = io.MultiReader(bytes.NewReader(s.dec.UnreadBuffer()), r)
+		rest := bufio.NewReader(r)
 		var err error
+		if line, err = skipLogs(f, rest, s.line()); err != nil {
+			return err
+		}
+		if line == s.line() {
+			// JSON is also YAML, so a comment or "---" may follow it.
+			return splitYAML(p, f, rest, line)
+		}
+		// A MultiReader that ends in another is flattened, where buffered readers would pile up.
+		buffered, _ := rest.Peek(rest.Buffered())
+		r = io.MultiReader(bytes.NewReader(buffered), r)
+	}
+}
+
+// values reads up to the end of the stream, or to the first thing that is no object or array.
+func (s *jsonSplitter) values() (err error) {
+	for err == nil {
 		switch s.dec.PeekKind() {
 		case '{':
 			err = s.object()
 		case '[':
 			err = s.items(nil, typeMeta{})
 		default:
-			// JSON is also YAML, so a comment or "---" may follow it.
-			rest := io.MultiReader(bytes.NewReader(s.dec.UnreadBuffer()), r)
-			if counter.err != nil {
-				return pathError(f.name, counter.err)
-			}
-			return splitYAML(p, f, bufio.NewReader(rest), s.line())
-		}
-		if err != nil {
-			return s.explain(err)
+			return s.counter.err
 		}
 	}
+	return err
 }
 
 // object sends the items of a list one by one, and then whatever else the

@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -54,6 +55,14 @@ func splitYAML(p *pipeline, f *file, r *bufio.Reader, firstLine int) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return pathError(f.name, err)
 		}
+		if bytes.HasPrefix(line, logStart) {
+			after, err := skipLog(f, r, line, number)
+			if err = cmp.Or(s.endDocument(after), err); err != nil {
+				return err
+			}
+			line, number = line[:0], after
+			continue
+		}
 		// Files joined with cat bring their byte-order marks along.
 		if err := s.take(bytes.TrimPrefix(line, bom), number); err != nil {
 			return err
@@ -71,9 +80,13 @@ func (s *yamlSplitter) take(line []byte, number int) error {
 	var err error
 	switch {
 	case isBlank(content):
+	case bytes.HasPrefix(line, closingLine):
+		line = []byte{'\n'}
 	case startsWithWord(line, "---"):
-		if !s.directive {
+		if !s.directive && !isEmptyDocument(s.doc.text) {
 			err = s.endDocument(number)
+		} else if !s.directive {
+			s.doc.text, s.doc.line = s.doc.text[:0], number
 		}
 		s.directive = false
 	case line[0] == '%' && !s.directive && (startsWithWord(line, "%YAML") || startsWithWord(line, "%TAG")):
@@ -125,6 +138,11 @@ func (s *yamlSplitter) endDocument(nextLine int) error {
 
 func hasAnchor(n *yaml.Node) bool {
 	return n.Anchor != "" || slices.ContainsFunc(n.Content, hasAnchor)
+}
+
+// isEmptyDocument spares the parser a document that is only its marker.
+func isEmptyDocument(text []byte) bool {
+	return len(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("---")))) == 0
 }
 
 func isBlank(line []byte) bool {

@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,7 @@ import (
 const (
 	maxInput = 4 << 30
 	// maxPiece bounds what must be held at once: a document or a list's item.
-	maxPiece = 256 << 20
+	maxPiece = 64 << 20
 	// window is how far ahead a stream is buffered, and so how much of it is
 	// seen when telling JSON from YAML.
 	window = 64 << 10
@@ -31,40 +30,26 @@ var (
 type input struct {
 	pipeline *pipeline
 	left     int64
+	progress progress
+	// unopened are the archives and links that were met but not read.
+	unopened []string
 }
 
-var gzipMagic = []byte{0x1f, 0x8b}
-
-// read cuts one stream, gzipped or not, into pieces.
+// read cuts one stream into pieces: text or a tar archive, gzipped or not.
 func (in *input) read(f *file, r io.Reader) error {
-	stored := bufio.NewReader(r)
-	start, err := stored.Peek(len(gzipMagic))
-	if err != nil && !errors.Is(err, io.EOF) {
+	stored := newRewinder(r)
+	content, err := unpack(in.progress.watch(stored))
+	if err != nil {
 		return pathError(f.name, err)
 	}
-	if !bytes.Equal(start, gzipMagic) {
-		return in.readText(f, stored)
+	switch archived, err := isTar(content); {
+	case err != nil:
+		return pathError(f.name, err)
+	case archived:
+		return in.readArchive(f, content, stored)
 	}
-	unzipped, err := gzip.NewReader(stored)
-	if err != nil {
-		return pathError(f.name, damaged(err))
-	}
-	return in.readText(f, unpacked{unzipped})
-}
-
-// unpacked words a decompressor's errors, lest an early end pass for that of the text.
-type unpacked struct{ r io.Reader }
-
-func (u unpacked) Read(p []byte) (int, error) {
-	n, err := u.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged(err)
-	}
-	return n, err
-}
-
-func damaged(cause error) error {
-	return fmt.Errorf("the archive is cut short or corrupt (%s); copy or make it again", cause.Error())
+	stored.forget()
+	return in.readText(f, content)
 }
 
 func (in *input) readText(f *file, r io.Reader) error {
@@ -74,6 +59,9 @@ func (in *input) readText(f *file, r io.Reader) error {
 	start, err := text.Peek(window)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return pathError(f.name, err)
+	}
+	if bytes.HasPrefix(start, []byte{0, 0}) {
+		return f.at(0).Errorf(notText)
 	}
 	if opensAsJSON(start) {
 		return splitJSON(in.pipeline, f, text)

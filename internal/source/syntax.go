@@ -17,7 +17,10 @@ import (
 	"stowage/internal/object"
 )
 
-const renderFirst = "render it first, for example with helm template"
+const (
+	renderFirst = "render it first, for example with helm template"
+	notText     = "this is not YAML or JSON text; unpack it if it is an archive other than tar, or save it as UTF-8"
+)
 
 var (
 	// templateAction is "{{" where YAML expects a key or a value, or one of Helm's own forms.
@@ -32,12 +35,15 @@ func findTemplate(f *file, p *piece) error {
 	if at == nil {
 		return nil
 	}
-	return f.at(p.fileLine(1 + countLines(p.text[:at[0]]))).Errorf("{{ }} marks an unrendered template; " + renderFirst)
+	action := p.text[at[0]:]
+	action, _, _ = bytes.Cut(action[bytes.Index(action, []byte("{{")):], []byte("\n"))
+	action = bytes.TrimSpace(bytes.SplitAfterN(action, []byte("}}"), 2)[0])
+	return f.at(p.fileLine(1+countLines(p.text[:at[0]]))).Errorf("%s is an unrendered template; %s", quoted(string(action)), renderFirst)
 }
 
 func describeYAMLError(f *file, p *piece, err error) error {
 	if bytes.IndexByte(p.text, 0) >= 0 {
-		return f.at(0).Errorf("this is not YAML or JSON text; unpack it if it is an archive, or save it as UTF-8")
+		return f.at(0).Errorf(notText)
 	}
 	if err := findTemplate(f, p); err != nil {
 		return err

@@ -48,14 +48,14 @@ func (w *walker) readNamed(path string) error {
 		return err
 	}
 	if !info.IsDir() {
-		return w.readFile(path, info, true)
+		return w.readFile(&file{name: path, named: true}, info)
 	}
 	before := w.manifests
 	if err := w.readFolder(path, map[string]bool{}); err != nil {
 		return err
 	}
 	if w.manifests == before {
-		return fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file", printable(path))
+		return fmt.Errorf("%s: the folder holds no .yaml, .yml or .json file; an archive in it must be named itself", printable(path))
 	}
 	return nil
 }
@@ -78,6 +78,9 @@ func (w *walker) readFolder(folder string, visited map[string]bool) error {
 		return nil
 	}
 	visited[key] = true
+	if l := layoutOf(os.DirFS(folder)); l != nil {
+		return w.readDump(folder, l)
+	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return pathError(folder, err)
@@ -104,6 +107,9 @@ func (w *walker) readEntry(path string, visited map[string]bool) error {
 			return nil
 		}
 		return w.readFolder(path, visited)
+	case isArchive(name) && !strings.HasPrefix(name, "."):
+		w.input.unopened = append(w.input.unopened, path)
+		return nil
 	case !isManifest(name):
 		return nil
 	case err != nil:
@@ -112,7 +118,7 @@ func (w *walker) readEntry(path string, visited map[string]bool) error {
 		return nil
 	}
 	w.manifests++
-	return w.readFile(path, info, false)
+	return w.readFile(&file{name: path}, info)
 }
 
 func isManifest(name string) bool {
@@ -124,23 +130,22 @@ func isManifest(name string) bool {
 	return ext == ".yaml" || ext == ".yml" || ext == ".json"
 }
 
-func (w *walker) readFile(path string, info fs.FileInfo, named bool) error {
-	key := render.RealPath(path)
+func (w *walker) readFile(f *file, info fs.FileInfo) error {
+	key := render.RealPath(f.name)
 	if w.rendering.consumed[key] {
 		return nil
 	}
-	if f := w.seen[key]; f != nil {
-		f.named = f.named || named
+	if first := w.seen[key]; first != nil {
+		first.named = first.named || f.named
 		return nil
 	}
-	f := &file{name: path, named: named}
 	w.seen[key] = f
 	if info.Size() > w.input.left {
 		return f.at(0).Errorf("%w", errInputTooLarge)
 	}
-	r, err := os.Open(path)
+	r, err := os.Open(f.name)
 	if err != nil {
-		return pathError(path, err)
+		return pathError(f.name, err)
 	}
 	return errors.Join(w.input.read(f, r), r.Close())
 }

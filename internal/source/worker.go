@@ -75,22 +75,41 @@ func (w *worker) readValue(text []byte, at object.Origin, in parent, depth int) 
 		w.out.kubernetes = w.out.kubernetes || h.kind != ""
 		return w.readList(text, at, parent{typeMeta: h.typeMeta}, depth)
 	}
-	if h.kind == "" || h.apiVersion == "" {
-		if in.later != nil {
-			if !w.listsKnown {
-				return errListTypePending
-			}
-			in.typeMeta = *in.later
-		}
-		if kind, _ := strings.CutSuffix(in.kind, "List"); kind != "" && kind != in.kind {
-			h.typeMeta = typeMeta{cmp.Or(h.apiVersion, in.apiVersion), cmp.Or(h.kind, kind)}
+	stated := h.kind != "" && h.apiVersion != ""
+	if !stated {
+		if h.typeMeta, err = w.impliedType(h, in); err != nil {
+			return err
 		}
 	}
 	if h.kind == "" || h.apiVersion == "" {
 		return w.readUntyped(text, h, at)
 	}
 	w.out.kubernetes = true
-	return w.readObject(text, h, at)
+	h.live = h.live || w.out.file.dump != nil
+	next := len(w.out.Objects)
+	err = w.readObject(text, h, at)
+	if !stated && !h.live && len(w.out.Objects) > next {
+		w.out.listed = append(w.out.listed, next)
+	}
+	return err
+}
+
+// impliedType completes an object's type from its list, or from its place in a dump.
+func (w *worker) impliedType(h head, in parent) (typeMeta, error) {
+	f := w.out.file
+	if in.later != nil && f.dump == nil {
+		if !w.listsKnown {
+			return h.typeMeta, errListTypePending
+		}
+		in.typeMeta = *in.later
+	}
+	if kind, _ := strings.CutSuffix(in.kind, "List"); kind != "" && kind != in.kind {
+		return typeMeta{cmp.Or(h.apiVersion, in.apiVersion), cmp.Or(h.kind, kind)}, nil
+	}
+	if h.hasMetadata && !h.namesItems {
+		return typeMeta{cmp.Or(h.apiVersion, f.holds.apiVersion), cmp.Or(h.kind, f.holds.kind)}, nil
+	}
+	return h.typeMeta, nil
 }
 
 // readList reads the items of an array, or of an object that has them.
@@ -124,6 +143,10 @@ func (w *worker) readList(text []byte, at object.Origin, in parent, depth int) e
 func (w *worker) readUntyped(text []byte, h head, at object.Origin) error {
 	apiVersion, known := apiVersions[h.kind]
 	switch {
+	case h.namesItems && w.out.file.dump != nil: // an empty list
+	case h.goNames && h.versioned:
+		return at.Errorf(`this is kubectl's internal form ("Items" and "Spec", with no kind), as cluster-info dump wrote it in Kubernetes 1.9, ` +
+			"and not the API's; dump the cluster again with a current kubectl, or give the output of kubectl get nodes,pods -A -o json")
 	case known && (h.hasMetadata || h.hasSpec):
 		return at.Errorf("this %s has no apiVersion; add apiVersion: %s", h.kind, apiVersion)
 	case h.apiVersion != "" && h.hasMetadata && h.hasSpec:

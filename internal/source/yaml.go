@@ -78,6 +78,11 @@ func (c *converter) value(n *yaml.Node, depth int) error {
 	}
 	switch n.Kind {
 	case yaml.MappingNode:
+		// As text, it can be named where it matters and left alone where it does not.
+		if name, ok := templateValue(n); ok && depth > 1 {
+			c.quote("{{ " + name + " }}")
+			return nil
+		}
 		return c.mapping(n, depth)
 	case yaml.SequenceNode:
 		c.write("[")
@@ -217,6 +222,17 @@ func (c *converter) merge(m *members, n *yaml.Node, depth int, mergeKey *yaml.No
 		}
 	}
 	return nil
+}
+
+// templateValue gives the name in an unquoted "{{ name }}", which YAML reads as a mapping whose key is a mapping.
+func templateValue(n *yaml.Node) (string, bool) {
+	for range 2 {
+		if n.Kind != yaml.MappingNode || n.Style != yaml.FlowStyle || len(n.Content) != 2 || n.Content[1].Kind != yaml.ScalarNode || n.Content[1].Value != "" {
+			return "", false
+		}
+		n = n.Content[0]
+	}
+	return n.Value, n.Kind == yaml.ScalarNode
 }
 
 // complexKey reports a key that is a mapping or a list, which is how YAML
