@@ -48,6 +48,7 @@ func stage(v object.Value) int {
 // the outcome of each. What the API server would refuse becomes a finding or a
 // Rejected pod; an error means input past a limit. The pods wait for Settle.
 func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
+	objects = c.withNames(objects)
 	outcomes := make([]Outcome, len(objects))
 	var others, arrivals []int
 	for i, o := range objects {
@@ -103,6 +104,25 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 		c.reconcile(ctl)
 	}
 	return outcomes, nil
+}
+
+// withNames names the objects that leave that to the API server.
+func (c *Cluster) withNames(objects []object.Object) []object.Object {
+	nameless := func(o object.Object) bool { return o.Value.GetName() == "" && o.Value.GetGenerateName() != "" }
+	if !slices.ContainsFunc(objects, nameless) {
+		return objects
+	}
+	const longestPrefix = 58
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		if nameless(o) {
+			set(c, &c.generated, c.generated+1)
+			v, _ := o.Value.DeepCopyObject().(object.Value)
+			v.SetName(fmt.Sprintf("%.*s%05d", longestPrefix, v.GetGenerateName(), c.generated))
+			objects[i].Value = v
+		}
+	}
+	return objects
 }
 
 // checkSize refuses a cluster past the limits before its pods are made.

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -30,12 +28,9 @@ func (c *Cluster) admitBare(v object.Value, into *admission) {
 func (c *Cluster) applyPod(source *corev1.Pod, admitted *admission, origin object.Origin, firstID int32) Outcome {
 	name := source.Name
 	if name == "" {
-		// Admission takes a pod without a name for a template, and lets it pass.
-		if err := c.api.Check(source, nil); err != nil {
-			c.reportRefusal(object.Object{Value: source, Origin: origin}, err.Error())
-			return Refused
-		}
-		name = fmt.Sprintf("%s%05d", source.GenerateName, len(c.pods))
+		// Admission takes a pod without a name for a template, and would let it pass.
+		c.reportRefusal(object.Object{Value: source, Origin: origin}, c.api.Check(source, nil).Error())
+		return Refused
 	}
 	if old := c.named[object.Ref{Kind: "Pod", Namespace: source.Namespace, Name: name}]; old != nil {
 		o, was := object.Object{Value: source, Origin: origin}, old.Source()
@@ -50,7 +45,6 @@ func (c *Cluster) applyPod(source *corev1.Pod, admitted *admission, origin objec
 
 	line := c.lineageOf(source)
 	pod := &admitted.pod
-	pod.Name = name
 	t := c.admitted(pod, admitted.refusal, line.siblings, origin)
 	t.source, t.Owner = source, line.owner
 	c.noteInjections(t, admitted.injections)

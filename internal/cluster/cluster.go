@@ -33,6 +33,8 @@ type Options struct {
 	Rules *operator.Rules
 	// Watch is a pod of an earlier run with the same input, whose Turn is wanted.
 	Watch *Pod
+	// Listed is that of the object.Set: an empty node or an absent kind is no sign of a partial dump.
+	Listed bool
 	// SecondOpinions asks for an Opinion on each pod that a real scheduler left Pending.
 	SecondOpinions bool
 }
@@ -74,6 +76,8 @@ type Cluster struct {
 	thwarted []*controller
 	// ranks counts the workloads and bare pods that have arrived.
 	ranks int32
+	// generated counts the names made from a generateName.
+	generated int
 	// changes counts everything that can alter a scheduling decision; policies, an admission.
 	changes, policies int
 

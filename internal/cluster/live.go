@@ -35,7 +35,7 @@ func (c *Cluster) load(live, applied []object.Object) error {
 	for _, o := range applied {
 		switch o.Value.(type) {
 		case *corev1.Node, *schedulingv1.PriorityClass:
-			if c.entries[o.Ref()] == nil && c.api.Check(o.Value, nil) == nil {
+			if o.Value.GetName() != "" && c.entries[o.Ref()] == nil && c.api.Check(o.Value, nil) == nil {
 				c.store(o)
 			}
 		}

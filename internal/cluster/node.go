@@ -49,9 +49,8 @@ func (c *Cluster) podsOn(n *Node) []*Pod {
 
 // setNode adds or changes a node, or with nil deletes it and its pods.
 func (c *Cluster) setNode(e *entry, now *corev1.Node) {
-	if now != nil && now.Status.Allocatable == nil {
-		now = new(*now)
-		now.Status.Allocatable = now.Status.Capacity
+	if now != nil {
+		now = completed(now)
 	}
 	n := c.nodes[e.ref.Name]
 	var old *corev1.Node
@@ -87,6 +86,45 @@ func (c *Cluster) setNode(e *entry, now *corev1.Node) {
 	for _, ctl := range c.daemons {
 		c.agenda.wakeOn(ctl, n)
 	}
+}
+
+// completed adds what the control plane would to a node that somebody wrote:
+// allocatable from capacity, and the taints that stand for its conditions.
+func completed(written *corev1.Node) *corev1.Node {
+	node := written
+	if node.Status.Allocatable == nil {
+		node = new(*written)
+		node.Status.Allocatable = node.Status.Capacity
+	}
+	for _, condition := range node.Status.Conditions {
+		taint := corev1.Taint{Key: conditionTaint(condition), Effect: corev1.TaintEffectNoSchedule}
+		if node.UID == "" && taint.Key != "" && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
+			node = new(*node)
+			node.Spec.Taints = append(slices.Clip(node.Spec.Taints), taint)
+		}
+	}
+	return node
+}
+
+// conditionTaint gives the key of the taint that goes with a condition, or "" for a healthy one.
+func conditionTaint(condition corev1.NodeCondition) string {
+	switch {
+	case condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionFalse:
+		return corev1.TaintNodeNotReady
+	case condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionUnknown:
+		return corev1.TaintNodeUnreachable
+	case condition.Status != corev1.ConditionTrue:
+		return ""
+	case condition.Type == corev1.NodeMemoryPressure:
+		return corev1.TaintNodeMemoryPressure
+	case condition.Type == corev1.NodeDiskPressure:
+		return corev1.TaintNodeDiskPressure
+	case condition.Type == corev1.NodePIDPressure:
+		return corev1.TaintNodePIDPressure
+	case condition.Type == corev1.NodeNetworkUnavailable:
+		return corev1.TaintNodeNetworkUnavailable
+	}
+	return ""
 }
 
 // expelling gives a new NoExecute taint that the pod does not tolerate for

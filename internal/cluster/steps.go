@@ -73,6 +73,7 @@ func podChanges(before map[*Pod]state) []PodChange {
 func (c *Cluster) perform(s step.Step, files []object.Object, namespace string) ([]string, error) {
 	switch s := s.(type) {
 	case step.Apply:
+		files = c.withNames(files)
 		outcomes, err := c.Apply(files)
 		var lines []string
 		for i, outcome := range outcomes {

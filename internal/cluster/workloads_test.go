@@ -183,3 +183,27 @@ func TestAbsurdCountsAreRefusedBeforeAnyPodIsMade(t *testing.T) {
 		t.Errorf("the refused steps left\n%s\nwant\n%s", after, before)
 	}
 }
+
+func TestRefusedReplicaStartsOnceItsNodeHasRoom(t *testing.T) {
+	s := start(t, node("a", "east", 2), pod("first", asks("2", "nodeName: a")), deployment("web", 1, asks("1", "nodeName: a")))
+	s.has("web", "Failed")
+	s.then("delete pod first")
+	s.has("web", "a")
+}
+
+func TestWrittenNodeIsTaintedByItsConditions(t *testing.T) {
+	with := func(d doc, conditions string) doc {
+		return d.replace("status: {", "status: {conditions: ["+conditions+"], ")
+	}
+	s := start(t, with(node("a", "east", 8), "{type: Ready, status: 'False'}"), with(node("b", "east", 8), "{type: DiskPressure, status: 'True'}"),
+		with(node("c", "east", 1), "{type: Ready, status: 'True'}, {type: DiskPressure, status: 'False'}"), deployment("web", 2, asks("1")))
+	s.has("web", "Pending c")
+}
+
+func TestGeneratedNamesDiffer(t *testing.T) {
+	nameless := func(d doc) doc { return d.replace("name: web", "generateName: web-") }
+	s := start(t, node("a", "east", 8), nameless(deployment("web", 1, asks("1"))), nameless(deployment("web", 2, asks("1"))), nameless(pod("web", asks("1"))))
+	s.has("web-00001", "a")
+	s.has("web-00002", "a a")
+	s.has("web-00003", "a")
+}
