@@ -145,6 +145,7 @@ func TestAppliedCustomResources(t *testing.T) {
 		{"bad update keeps the pods", list(rollout), list(aRollout("name: web", "replicas: many")), "2 Rollout/web ~1/1Gi, invalid-object"},
 
 		{"image trigger", list(aConfig("name: web", "replicas: 2, "+strings.Replace(webTemplate, "image: web", "image: ' '", 1))), nil, "2 DeploymentConfig/web 1/1Gi"},
+		{"config of OpenShift 3", list(writerOf("v1", "DeploymentConfig")("name: web", webTemplate)), nil, "1 DeploymentConfig/web 1/1Gi"},
 		{"test config", list(aConfig("name: web", "test: true, replicas: 2, "+webTemplate)), nil, ""},
 
 		{"shards", list(aPrometheus("name: p", "replicas: 2, shards: 3")), nil, "6 Prometheus/p ~10m/50Mi"},
@@ -204,6 +205,9 @@ func TestLivePodsWin(t *testing.T) {
 		{"pod set scaled", kafka, list("scale knp/a --replicas 2"), "1 KafkaNodePool/a ~0/0, 1 StrimziPodSet/k-a 0/0"},
 		{"pod set scaled down", kafka, list("scale knp/a --replicas 0"), "1 StrimziPodSet/k-a 0/0, live-pods-kept"},
 		{"pod set deleted", kafka, list("delete knp/a"), ""},
+		{"entity operator", list(aDeployment("name: k-entity-operator, uid: e", webWorkload), aKafka("name: k", "entityOperator: {userOperator: {}}"),
+			runningPod("e", "app: web, pod-template-hash: a", controlledBy("apps/v1", "ReplicaSet", "k-entity-operator-a"), webContainer)),
+			nil, "1 Deployment/k-entity-operator 1/1Gi"},
 		{"live config", config, nil, "1 DeploymentConfig/web 1/1Gi"},
 		{"live config scaled", config, list("scale dc/web --replicas 4", "scale dc/web --replicas 3"), "3 DeploymentConfig/web 1/1Gi"},
 		{"live config deleted", config, list("delete dc web"), ""},

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"stowage/internal/finding"
 	"stowage/internal/object"
@@ -31,6 +32,15 @@ type inventory struct {
 
 func isRevision(kind string) bool { return kind == "ReplicaSet" || kind == "ReplicationController" }
 
+// ownerOf gives an object's controller, or else its first owner, or else the zero Ref.
+func ownerOf(v object.Value) object.Ref {
+	ref, controlled := object.ControllerOf(v)
+	if owners := v.GetOwnerReferences(); !controlled && len(owners) > 0 {
+		return object.OwnerRef(schema.FromAPIVersionAndKind(owners[0].APIVersion, owners[0].Kind).GroupKind(), v.GetNamespace(), owners[0].Name)
+	}
+	return ref
+}
+
 // takeInventory leaves out what has been deleted, and what that owned.
 func takeInventory(objects []object.Object, deleted map[object.Ref]bool) *inventory {
 	in := &inventory{
@@ -39,7 +49,8 @@ func takeInventory(objects []object.Object, deleted map[object.Ref]bool) *invent
 	}
 	for _, o := range objects {
 		ref := o.Ref()
-		owner, owned := object.ControllerOf(o.Value)
+		owner := ownerOf(o.Value)
+		owned := owner != object.Ref{}
 		pod, isPod := o.Value.(*corev1.Pod)
 		switch earlier, seen := in.objects[ref]; {
 		case deleted[ref] || deleted[owner] || seen && o.Live() && !earlier.Live():
@@ -73,7 +84,8 @@ func (r *customResource) yieldTo(in *inventory, w *workloadSpec) bool {
 	name := w.Name
 	ref := object.Ref{Kind: w.Kind, Namespace: r.Namespace, Name: name}
 	if namesake, found := in.objects[ref]; found || in.taken[ref] {
-		if found && (w.Kind == statefulSet || metav1.GetControllerOfNoCopy(namesake.Value) != nil) {
+		// A name that the operator derives is proof enough: Strimzi is not its Deployments' controller.
+		if found && (w.Kind == statefulSet || name != r.Name || ownerOf(namesake.Value) == r.ref()) {
 			return r.follow(w, []object.Object{namesake})
 		}
 		// A Rollout or a DeploymentConfig may share its name with a Deployment.
@@ -163,7 +175,7 @@ func (r *customResource) joinPods(in *inventory, w *workloadSpec, name string) b
 	// The cluster gives a workload the pods that name it as their owner.
 	adopts := false
 	for _, pod := range candidates {
-		owner, _ := object.ControllerOf(pod)
+		owner := ownerOf(pod)
 		_, modelled := object.KindNamed(owner.Kind)
 		selected := selector.Matches(labels.Set(pod.Labels))
 		switch _, ofDeployment := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; {
