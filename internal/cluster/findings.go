@@ -15,7 +15,7 @@ func (c *Cluster) report(f finding.Finding) { push(c, &c.findings, f) }
 
 func (c *Cluster) reportRefusal(o object.Object, message string) {
 	c.report(finding.Finding{
-		Rule: finding.InvalidObject, Severity: finding.Error, Object: o.Ref(), Origin: o.Origin, Message: message,
+		Rule: finding.InvalidObject, Severity: finding.Error, Object: o.Known(), Origin: o.Origin, Message: message,
 		Fix: "correct it; the API server would refuse it, so this plan leaves it out",
 	})
 }
@@ -82,7 +82,7 @@ func (c *Cluster) Findings() []finding.Finding {
 		}
 	}
 	nodes := slices.Collect(c.Objects("Node"))
-	return slices.Concat(findings, lint.Nodes(nodes), c.barrenNodes(), c.missingNodes())
+	return slices.Concat(findings, lint.Nodes(nodes), c.barrenNodes(), c.missingNodes(), c.gaps(), c.injectionNotes())
 }
 
 // barrenNodes finds the nodes that can take no pod because they do not say how many they can.
