@@ -214,6 +214,7 @@ func TestBadDumps(t *testing.T) {
 		"broken member":       {tarred(t, map[string]string{"\x1b.yaml": "\na: [1"}), `<stdin>!/"\x1b.yaml":`},
 		"zeros":               {gzipped(t, strings.Repeat("\x00", 2*window)), "not YAML or JSON text"},
 		"bomb":                {strings.Repeat(gzipped(t, strings.Repeat(" ", 1<<20)), 4096), "as a gzip bomb does"},
+		"tiny documents":      {strings.Repeat("{}\n", 60_000), "<stdin>:50001: the input has more than 50000 documents"},
 		"cut log":             {jsonStream[:300], "<stdin>:3: the dump ends inside this log"},
 		"internal form":       {`{"selfLink":"/api/v1/nodes","Items":[{"name":"a","Spec":{}}]}` + "\n" + logs, "<stdin>:1: this is kubectl's internal form"},
 		"too many nodes":      {strings.Repeat(jsonNode+"\n", 2*object.MaxNodes), "<stdin>:50001: the input has more than 50000 nodes"},

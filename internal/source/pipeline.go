@@ -68,6 +68,8 @@ type pipeline struct {
 	spare   chan batch
 	workers sync.WaitGroup
 	failed  atomic.Bool
+	// scraps counts the documents that are too short to be objects.
+	scraps int
 	// census is counted in the order that batches finish, only to stop early.
 	census   census
 	counting sync.Mutex
@@ -119,6 +121,17 @@ func (p *pipeline) pastLimits(b *batch) bool {
 	p.counting.Lock()
 	defer p.counting.Unlock()
 	return p.census.add(b.Objects) != nil
+}
+
+// addDocument refuses a flood of tiny documents, each of which costs a parser.
+func (p *pipeline) addDocument(f *file, doc piece) error {
+	const shortestObject, maxScraps = len("{apiVersion: v1, kind: Pod}"), 50_000
+	if len(doc.text) < shortestObject {
+		if p.scraps++; p.scraps > maxScraps {
+			return f.at(doc.line).Errorf("the input has more than %d documents that are too short to be objects; leave this file out", maxScraps)
+		}
+	}
+	return p.add(f, doc)
 }
 
 // add queues a piece. It copies the text, which the caller may then reuse.

@@ -103,7 +103,7 @@ func (s *jsonSplitter) object() error {
 	}
 	members.write("}")
 	rest.text = members.text
-	return s.pipeline.add(s.file, rest)
+	return s.pipeline.addDocument(s.file, rest)
 }
 
 func (s *jsonSplitter) items(list *typeMeta, soFar typeMeta) error {

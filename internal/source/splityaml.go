@@ -131,7 +131,7 @@ func (s *yamlSplitter) sendRun(number int) error {
 }
 
 func (s *yamlSplitter) endDocument(nextLine int) error {
-	err := s.pipeline.add(s.file, s.doc)
+	err := s.pipeline.addDocument(s.file, s.doc)
 	*s = yamlSplitter{pipeline: s.pipeline, file: s.file, doc: piece{text: s.doc.text[:0], yaml: true, line: nextLine}}
 	return err
 }
