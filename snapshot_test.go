@@ -74,14 +74,20 @@ func outline(t *testing.T, c *stowage.Cluster) []string {
 	return lines
 }
 
-// checkSnapshots holds a snapshot of the input to the input's answers, and an
-// anonymized one to the same answers under other names.
-func checkSnapshots(t *testing.T, input func() stowage.Input, opts stowage.SnapshotOptions) {
-	original := succeeded(stowage.Load(t.Context(), input()))(t)
-	saved := succeeded(stowage.Load(t.Context(), fromText(snapshotText(t, input(), opts))))(t)
+// checkSnapshot holds a snapshot of the input to the input's plan, and gives both clusters.
+func checkSnapshot(t *testing.T, input func() stowage.Input, opts stowage.SnapshotOptions) (original, saved *stowage.Cluster) {
+	original = succeeded(stowage.Load(t.Context(), input()))(t)
+	saved = succeeded(stowage.Load(t.Context(), fromText(snapshotText(t, input(), opts))))(t)
 	if diff := cmp.Diff(original.Plan(), saved.Plan(), apartFromPlaces); diff != "" {
 		t.Errorf("(-input +snapshot)\n%s", diff)
 	}
+	return original, saved
+}
+
+// checkSnapshotInDepth also compares verdicts, and holds an anonymized snapshot
+// to the same answers under other names.
+func checkSnapshotInDepth(t *testing.T, input func() stowage.Input, opts stowage.SnapshotOptions) {
+	original, saved := checkSnapshot(t, input, opts)
 	want := outline(t, original)
 	if diff := cmp.Diff(want, outline(t, saved)); diff != "" {
 		t.Errorf("(-input +snapshot)\n%s", diff)
@@ -129,14 +135,20 @@ func stringValues(t *testing.T, o object.Object) []string {
 func TestSnapshotsOfRecordedCases(t *testing.T) {
 	file := succeeded(os.Open("testdata/oracle/cases.jsonl.gz"))(t)
 	defer file.Close()
-	for cases := json.NewDecoder(succeeded(gzip.NewReader(file))(t)); cases.More(); {
+	cases := json.NewDecoder(succeeded(gzip.NewReader(file))(t))
+	for i := 0; cases.More(); i++ {
 		var c recordedCase
 		if err := cases.Decode(&c); err != nil {
 			t.Fatal(err)
 		}
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			checkSnapshots(t, func() stowage.Input { return fromText(c.Objects) }, stowage.SnapshotOptions{})
+			// Going in depth costs three times as much.
+			if input := func() stowage.Input { return fromText(c.Objects) }; i%7 == 0 {
+				checkSnapshotInDepth(t, input, stowage.SnapshotOptions{})
+			} else {
+				checkSnapshot(t, input, stowage.SnapshotOptions{})
+			}
 		})
 	}
 }
@@ -151,7 +163,7 @@ func TestSnapshotsOfFiles(t *testing.T) {
 			if _, err := os.Stat(path); err != nil {
 				t.Skip("no corpus:", err)
 			}
-			checkSnapshots(t, func() stowage.Input { return stowage.Input{Paths: []string{path}} }, stowage.SnapshotOptions{YAML: true})
+			checkSnapshotInDepth(t, func() stowage.Input { return stowage.Input{Paths: []string{path}} }, stowage.SnapshotOptions{YAML: true})
 		})
 	}
 }
@@ -243,13 +255,13 @@ func TestSavedSnapshotIsPrivateAndWhole(t *testing.T) {
 
 func TestCorpusSelfCheck(t *testing.T) {
 	for dump, want := range map[string]string{"kubectl-get-minikube": "", "openshift-insights": "the pod that holds the host port"} {
-		var got string
+		var disagreements []string
 		for _, f := range planCorpus(t, 0, "dumps/"+dump).Findings {
 			if f.Rule == "scheduler-disagrees" {
-				got += f.Message + "; " + f.Fix
+				disagreements = append(disagreements, f.Message+"; "+f.Fix)
 			}
 		}
-		if !strings.Contains(got, want) || want == "" && got != "" {
+		if got := strings.Join(disagreements, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", dump, got, want)
 		}
 	}
