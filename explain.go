@@ -127,5 +127,5 @@ func (c *Cluster) podFor(ref object.Ref) (*cluster.Pod, error) {
 			return pods[at], nil
 		}
 	}
-	return nil, fmt.Errorf("%s has no pods: it wants none, selects no node, or is live and its pods are not in the input", ref)
+	return nil, fmt.Errorf("%s has no pods: it wants none, is paused, selects no node, or is live and its pods are not in the input", ref)
 }

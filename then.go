@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"stowage/internal/blueprint"
 	"stowage/internal/finding"
 	"stowage/internal/object"
 	"stowage/internal/source"
@@ -38,7 +42,9 @@ func (c *Cluster) then(ctx context.Context, command string) error {
 	var notes []finding.Finding
 	switch s := parsed.(type) {
 	case step.Apply:
-		files, notes, err = c.readFiles(ctx, s.Paths, s.Namespace, s.Chart)
+		if files, notes, err = c.readFiles(ctx, s.Paths, s.Namespace, s.Chart); err == nil {
+			err = c.checkPools(files)
+		}
 	case step.Delete:
 		files, _, err = c.readFiles(ctx, s.Paths, s.Namespace, s.Chart)
 	}
@@ -91,4 +97,31 @@ func (c *Cluster) readFiles(ctx context.Context, paths []string, namespace strin
 	}
 	set.Objects, err = objectsOf(set)
 	return set, notes, err
+}
+
+// checkPools refuses a Cluster that would shrink or resize a pool. Which nodes
+// would go, and how their pods would leave, is for the user to say.
+func (c *Cluster) checkPools(files *object.Set) error {
+	if len(files.Clusters) == 0 {
+		return nil
+	}
+	defined, pools := map[string]*corev1.Node{}, map[string]object.Origin{}
+	for _, o := range files.Objects {
+		if node, ok := o.Value.(*corev1.Node); ok && node.Labels[blueprint.PoolLabel] != "" {
+			defined[node.Name] = node
+		}
+	}
+	for _, definition := range files.Clusters {
+		for _, pool := range definition.Spec.Pools {
+			pools[pool.Name] = pool.Origin
+		}
+	}
+	for n := range c.state.Nodes() {
+		old := n.Object()
+		origin, redefined := pools[old.Labels[blueprint.PoolLabel]]
+		if now := defined[old.Name]; redefined && (now == nil || !equality.Semantic.DeepEqual(now.Status.Allocatable, old.Status.Allocatable)) {
+			return origin.Errorf("applying a Cluster can add nodes, but not remove or resize %s: delete that node first, or plan with this file instead", old.Name)
+		}
+	}
+	return nil
 }

@@ -13,6 +13,9 @@ import (
 // point to is copied before it is changed. The result may share memory with
 // other pods and must be treated in the same way.
 func (s *Server) Pod(pod *corev1.Pod) *Refusal {
+	if refusal := s.CheckNamespace(pod); refusal != nil {
+		return refusal
+	}
 	limitRanges := s.policy(pod.Namespace).limitRanges
 	if refusal := s.mutate(pod, limitRanges); refusal != nil {
 		return refusal

@@ -35,6 +35,22 @@ type Server struct {
 type namespace struct {
 	limitRanges byName[*corev1.LimitRange]
 	quotas      byName[*ledger]
+	terminating bool
+}
+
+func (ns *namespace) close(terminating bool) (undo func()) {
+	before := ns.terminating
+	ns.terminating = terminating
+	return func() { ns.terminating = before }
+}
+
+// CheckNamespace refuses a new object whose namespace is being deleted.
+func (s *Server) CheckNamespace(v object.Value) *Refusal {
+	if !s.policy(v.GetNamespace()).terminating {
+		return nil
+	}
+	_, resource := namesOf(v)
+	return forbidden(resource, "unable to create new content in namespace %s because it is being terminated", v.GetNamespace())
 }
 
 // New returns a server that knows the two system PriorityClasses.
@@ -50,8 +66,8 @@ func New() *Server {
 	return s
 }
 
-// Put stores or replaces a PriorityClass, RuntimeClass, StorageClass, LimitRange
-// or ResourceQuota without checking it, and ignores other kinds. A quota is put
+// Put stores or replaces a Namespace, PriorityClass, RuntimeClass, StorageClass,
+// LimitRange or ResourceQuota without checking it, and ignores other kinds. A quota is put
 // as by PutQuota in an empty namespace.
 func (s *Server) Put(v object.Value) (undo func()) {
 	switch v := v.(type) {
@@ -61,6 +77,8 @@ func (s *Server) Put(v object.Value) (undo func()) {
 		return s.runtimeClasses.put(v)
 	case *storagev1.StorageClass:
 		return s.storageClasses.put(v)
+	case *corev1.Namespace:
+		return s.namespace(v.Name).close(v.UID != "" && (v.DeletionTimestamp != nil || v.Status.Phase == corev1.NamespaceTerminating))
 	case *corev1.LimitRange:
 		return s.namespace(v.Namespace).limitRanges.put(withLimitDefaults(v))
 	case *corev1.ResourceQuota:
@@ -87,6 +105,8 @@ func (s *Server) Remove(v object.Value) (undo func()) {
 		return s.runtimeClasses.remove(v.Name)
 	case *storagev1.StorageClass:
 		return s.storageClasses.remove(v.Name)
+	case *corev1.Namespace:
+		return s.namespace(v.Name).close(false)
 	case *corev1.LimitRange:
 		return s.namespace(v.Namespace).limitRanges.remove(v.Name)
 	case *corev1.ResourceQuota:

@@ -219,6 +219,9 @@ func (c *Cluster) create(o object.Object) (refusal string) {
 		}
 		o.Value = claim
 	}
+	if closed := c.api.CheckNamespace(o.Value); closed != nil {
+		return closed.For(o.Value.GetName())
+	}
 	if c.api.HasQuota(o.Value.GetNamespace()) {
 		usage := admit.ObjectUsage(o.Value)
 		if refusal := c.api.Charge(&usage); refusal != nil {
@@ -243,6 +246,7 @@ func merged(old, applied object.Value) object.Value {
 	case *corev1.Namespace:
 		namespace := *applied
 		namespace.Labels = mergedLabels(old.GetLabels(), applied.Labels)
+		namespace.UID, namespace.DeletionTimestamp, namespace.Status = old.GetUID(), old.GetDeletionTimestamp(), as[*corev1.Namespace](old).Status
 		namespace.Annotations = mergedLabels(old.GetAnnotations(), applied.Annotations)
 		return &namespace
 	case *corev1.PersistentVolumeClaim:

@@ -42,6 +42,12 @@ func (c *Cluster) createClaims(claims []*corev1.PersistentVolumeClaim, origin ob
 	return refusal
 }
 
+func (c *Cluster) deleteClaims(claims []*corev1.PersistentVolumeClaim) {
+	for _, claim := range claims {
+		c.deleteEntry(c.entries[object.Object{Value: claim}.Ref()])
+	}
+}
+
 func (c *Cluster) createEphemeralClaims(p *Pod) {
 	if refusal := c.createClaims(workload.EphemeralClaims(new(p.Source())), p.Template.Origin); refusal != "" {
 		c.reportRefusal(object.Object{Value: new(p.Source()), Origin: p.Template.Origin}, refusal)

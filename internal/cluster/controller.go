@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stowage/internal/finding"
@@ -27,6 +28,8 @@ type controller struct {
 	// pods has every pod that it ever had, and made counts those that it made.
 	pods []*Pod
 	made int32
+	// losses counts the pods that were taken from it.
+	losses int32
 	// byIndex is for StatefulSets. All pods below readyBelow are known to run.
 	byIndex    map[int32]*Pod
 	readyBelow int32
@@ -134,6 +137,11 @@ func (c *Cluster) setWorkload(e *entry, old, now object.Value) {
 	}
 
 	kept := old != nil && workload.SameTemplate(old, now)
+	if kept && old.GetUID() == "" && !workload.SameDetails(old, now) {
+		kept, w = false, workload.Renewed(now, ctl.workload)
+	} else if kept && old.GetUID() != "" && now.GetUID() == "" {
+		c.reportUncompared(e)
+	}
 	if kept {
 		w.Succeed(ctl.workload)
 	} else {
@@ -228,6 +236,14 @@ func (c *Cluster) setAutoscaler(old, now *autoscalingv2.HorizontalPodAutoscaler)
 // stop deletes a controller's pods, and the objects that it owns.
 func (c *Cluster) stop(ctl *controller) {
 	parent := c.manager(ctl)
+	if ctl.deletesClaims() {
+		var claims []*corev1.PersistentVolumeClaim
+		for _, p := range ctl.pods {
+			claims = append(claims, ctl.workload.Claims(int(p.index))...)
+		}
+		// They go last, or the pods' controller would make them again.
+		defer c.deleteClaims(claims)
+	}
 	put(c, c.controllers, ctl.ref, nil)
 	set(c, &ctl.workload, nil)
 	for _, p := range ctl.pods {
@@ -250,6 +266,14 @@ func (c *Cluster) stop(ctl *controller) {
 	}
 }
 
+func (ctl *controller) deletesClaims() bool {
+	if ctl.entry == nil {
+		return false
+	}
+	_, whenDeleted := workload.DeletesClaims(ctl.entry.Value)
+	return whenDeleted
+}
+
 func ownedBy(v object.Value, owner object.Ref) bool {
 	ref, ok := object.ControllerOf(v)
 	return ok && ref == owner
@@ -270,8 +294,25 @@ func (c *Cluster) lose(p *Pod, wasActive bool) {
 		}
 	case w.StableNames:
 		set(c, &ctl.readyBelow, max(0, min(ctl.readyBelow, p.index)))
+	case wasActive:
+		c.countLoss(ctl)
 	}
 	c.agenda.wake(ctl)
+}
+
+// countLoss fails a Job that has lost too many pods, which ends the rest.
+func (c *Cluster) countLoss(ctl *controller) {
+	allowed, limited := workload.LossesAllowed(ctl.entry.Value)
+	if set(c, &ctl.losses, ctl.losses+1); !limited || ctl.losses <= allowed || ctl.replicas == 0 {
+		return
+	}
+	c.dropBudgets()
+	set(c, &ctl.replicas, 0)
+	c.report(finding.Finding{
+		Rule: finding.JobFailed, Severity: finding.Error, Object: ctl.ref, Origin: ctl.entry.Origin,
+		Message: "BackoffLimitExceeded: a pod that is preempted or deleted counts as failed, so the Job ends and makes no more",
+		Fix:     "raise backoffLimit, or add a podFailurePolicy that ignores the condition DisruptionTarget",
+	})
 }
 
 // reassign gives a pod another controller, or none.

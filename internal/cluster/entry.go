@@ -95,6 +95,7 @@ func (c *Cluster) announce(e *entry, old, now object.Value) {
 	case *corev1.Node:
 		c.setNode(e, as[*corev1.Node](now))
 	case *corev1.Namespace:
+		c.setPolicy(old, now)
 		c.reversibly(old, now, func(_, to object.Value) {
 			var labels map[string]string
 			if to != nil {

@@ -9,6 +9,7 @@ import (
 	"stowage/internal/finding"
 	"stowage/internal/lint"
 	"stowage/internal/object"
+	"stowage/internal/workload"
 )
 
 func (c *Cluster) report(f finding.Finding) { push(c, &c.findings, f) }
@@ -34,6 +35,18 @@ func (c *Cluster) reportRepeat(o, first object.Object) {
 		Message: fmt.Sprintf("%s is also defined at %s, and %s", o.Ref(), first.Origin, effect),
 		Fix:     "remove one of the two, or rename it",
 	})
+}
+
+// reportUncompared says that a manifest was applied over a live workload, of
+// whose template only a part is known, and that nothing in that part differs.
+func (c *Cluster) reportUncompared(e *entry) {
+	if _, rolls := workload.PaceOf(e.Value, 1); rolls {
+		c.report(finding.Finding{
+			Rule: finding.UnrehearsedRollout, Severity: finding.Note, Object: e.ref, Origin: e.Origin,
+			Message: "its images, labels and placement are those of the live one, so no rollout is rehearsed; env, args and annotations are not compared",
+			Fix:     "if one of those changed, add a label to the template to rehearse the rollout",
+		})
+	}
 }
 
 // inspect gives the findings about an admitted pod, on behalf of ref.
@@ -74,6 +87,12 @@ func (c *Cluster) Findings() []finding.Finding {
 			continue
 		}
 		findings = append(findings, ctl.findings...)
+		if w := ctl.workload; w != nil && w.Paused && !ctl.given && (len(ctl.pods) == 0 || ctl.rolling) {
+			findings = append(findings, finding.Finding{
+				Rule: finding.UnrehearsedRollout, Severity: finding.Warning, Object: e.ref, Origin: e.Origin,
+				Message: "it is paused, so it makes no pods from this template", Fix: "remove spec.paused to see where they would land",
+			})
+		}
 		if blocker, count := ctl.heldBack(); blocker != nil && count > 0 {
 			findings = append(findings, finding.Finding{
 				Rule: finding.OrderedStart, Severity: finding.Warning, Object: e.ref, Origin: e.Origin,
@@ -82,7 +101,7 @@ func (c *Cluster) Findings() []finding.Finding {
 		}
 	}
 	nodes := slices.Collect(c.Objects("Node"))
-	return slices.Concat(findings, lint.Nodes(nodes), c.barrenNodes(), c.missingNodes(), c.gaps(), c.injectionNotes())
+	return slices.Concat(findings, lint.Nodes(nodes), c.barrenNodes(), c.unmountable(), c.missingNodes(), c.gaps(), c.injectionNotes())
 }
 
 // barrenNodes finds the nodes that can take no pod because they do not say how many they can.

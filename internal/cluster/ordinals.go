@@ -17,6 +17,9 @@ func (c *Cluster) reconcileOrdinals(ctl *controller) {
 				if p.member() || p.Status == Rejected {
 					c.withdraw(p)
 				}
+				if whenScaled, _ := workload.DeletesClaims(ctl.entry.Value); whenScaled {
+					c.deleteClaims(ctl.workload.Claims(int(index)))
+				}
 			}
 		}
 		set(c, &ctl.readyBelow, min(ctl.readyBelow, ctl.replicas))

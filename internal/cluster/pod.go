@@ -74,6 +74,14 @@ func (p *Pod) Ref() object.Ref {
 	return object.Ref{Kind: "Pod", Namespace: p.Namespace(), Name: p.Name}
 }
 
+// subject names the pod as findings do: by its owner, if it has one.
+func (p *Pod) subject() object.Ref {
+	if p.Template.Owner != nil {
+		return *p.Template.Owner
+	}
+	return p.Ref()
+}
+
 // Finished reports whether the pod had ended before this run.
 func (p *Pod) Finished() bool { return p.Template.finished }
 
@@ -228,9 +236,7 @@ func (p *Pod) Source() corev1.Pod {
 // remove ends a pod as Absent or Preempted, and tells its controller.
 func (c *Cluster) remove(p *Pod, status Status, message string) {
 	if p.Status.active() && p.Template.ephemeral {
-		for _, claim := range workload.EphemeralClaims(new(p.Source())) {
-			c.deleteEntry(c.entries[object.Object{Value: claim}.Ref()])
-		}
+		c.deleteClaims(workload.EphemeralClaims(new(p.Source())))
 	}
 	if key := p.Ref(); c.named[key] == p {
 		put(c, c.named, key, nil)

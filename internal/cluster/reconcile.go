@@ -43,8 +43,13 @@ func (c *Cluster) spawn(ctl *controller, index int32, pin *Node) *Pod {
 	push(c, &ctl.pods, p)
 
 	if w.StableNames {
-		c.register(p)
-		if refusal := c.createClaims(w.Claims(int(index)), ctl.entry.Origin); refusal != "" {
+		refusal := c.createClaims(w.Claims(int(index)), ctl.entry.Origin)
+		if other := c.named[p.Ref()]; other != nil && other.Status.active() {
+			refusal = fmt.Sprintf("pods %q already exists", name)
+		} else {
+			c.register(p)
+		}
+		if refusal != "" {
 			c.watchCreation(p)
 			c.reject(p, refusal)
 		}

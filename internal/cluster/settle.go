@@ -5,9 +5,6 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"stowage/internal/kubelet"
 	"stowage/internal/sched"
 )
 
@@ -105,6 +102,9 @@ func (c *Cluster) schedule(p *Pod) {
 	node := c.byEngineID[n.ID()]
 	c.displace(p, node, victims)
 	c.bindWaitingClaims(p, node)
+	if t.doubted {
+		c.askKubelet(p, node)
+	}
 	c.run(p, node)
 }
 
@@ -132,38 +132,4 @@ func (c *Cluster) run(p *Pod, n *Node) {
 	case ctl.rolling && !slices.Contains(a.deferred[max(0, len(a.deferred)-1):], ctl):
 		a.deferred = append(a.deferred, ctl)
 	}
-}
-
-// start hands a pod that names its node to that node's kubelet.
-func (c *Cluster) start(p *Pod) {
-	t := p.Template
-	n := c.nodes[t.nodeName]
-	if n == nil {
-		push(c, &c.waiting, p)
-		return
-	}
-	source := p.Source()
-	applicant := kubelet.Applicant{Class: t.Class, OSLabel: source.Labels[corev1.LabelOSStable]}
-	if source.Spec.OS != nil {
-		applicant.OS = string(source.Spec.OS.Name)
-	}
-	if refusal := kubelet.Admit(c.sched, n.engine, applicant); refusal != nil {
-		var residents []kubelet.Resident
-		for _, resident := range c.podsOn(n) {
-			if !resident.Template.static {
-				residents = append(residents, kubelet.Resident{Pod: &resident.engine, QOS: resident.Template.QOS})
-			}
-		}
-		victims := kubelet.Displace(c.sched, t.Class, refusal.Shortfalls, residents)
-		if victims == nil {
-			c.move(p, state{Template: t, Status: Failed, NodeName: t.nodeName, message: refusal.String()})
-			// Its controller would keep sending successors, and this pod stands for them all.
-			if p.controller != nil {
-				push(c, &c.waiting, p)
-			}
-			return
-		}
-		c.displace(p, n, victims)
-	}
-	c.run(p, n)
 }

@@ -34,6 +34,9 @@ type Template struct {
 	// Estimated means that a rule guessed the pod, or its sidecar.
 	Estimated bool
 
+	// doubted means that a node which the scheduler accepts may still refuse the pod.
+	doubted bool
+
 	// Caches, each good for one value of Cluster.changes or Cluster.budgets.
 	failedAt, diagnosedAt int
 	diagnosis             string
@@ -64,6 +67,7 @@ func (c *Cluster) compile(pod *corev1.Pod, siblings *metav1.LabelSelector, origi
 		gated:            len(pod.Spec.SchedulingGates) > 0,
 		failedAt:         -1,
 	}
+	t.doubted = pod.Spec.OS != nil || pod.Labels[corev1.LabelOSStable] != "" || !t.Class.Profile().Thorough()
 	if t.QOS == "" {
 		t.QOS = admit.QOS(pod)
 	}

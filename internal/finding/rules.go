@@ -23,15 +23,19 @@ const (
 
 // Found while applying and scheduling.
 const (
-	InvalidObject    Rule = "invalid-object"
-	DuplicateObject  Rule = "duplicate-object"
-	AssumedStorage   Rule = "assumed-storage"
-	LostPod          Rule = "lost-pod"
-	OrderedStart     Rule = "ordered-start"
-	NoCapacity       Rule = "no-capacity"
-	MissingNode      Rule = "missing-node"
-	ResourceClaims   Rule = "resource-claims"
-	ForeignScheduler Rule = "foreign-scheduler"
+	InvalidObject      Rule = "invalid-object"
+	DuplicateObject    Rule = "duplicate-object"
+	AssumedStorage     Rule = "assumed-storage"
+	LostPod            Rule = "lost-pod"
+	OrderedStart       Rule = "ordered-start"
+	UnrehearsedRollout Rule = "unrehearsed-rollout"
+	JobFailed          Rule = "job-failed"
+	KubeletRefusal     Rule = "kubelet-refusal"
+	UnmountableVolume  Rule = "unmountable-volume"
+	NoCapacity         Rule = "no-capacity"
+	MissingNode        Rule = "missing-node"
+	ResourceClaims     Rule = "resource-claims"
+	ForeignScheduler   Rule = "foreign-scheduler"
 )
 
 // Found by the rules for operators and webhooks.

@@ -97,6 +97,11 @@ type Profile struct {
 	IgnorePreferredTermsOfExistingPods bool
 }
 
+// Thorough reports whether every filter runs, on every resource.
+func (p *Profile) Thorough() bool {
+	return len(p.Filters) > int(InterPodAffinity) && len(p.IgnoredResources)+len(p.IgnoredGroups) == 0
+}
+
 // DefaultProfile gives the profile of a kube-scheduler with no configuration.
 func DefaultProfile() *Profile {
 	p := &Profile{

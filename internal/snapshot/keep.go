@@ -37,7 +37,7 @@ func (k *keeper) fieldsOf(v object.Value) object.Value {
 	case *corev1.Pod:
 		return &corev1.Pod{ObjectMeta: k.meta(v.ObjectMeta), Spec: k.podSpec(v.Spec), Status: k.podStatus(v.Status)}
 	case *corev1.Namespace:
-		return &corev1.Namespace{ObjectMeta: k.meta(v.ObjectMeta)}
+		return &corev1.Namespace{ObjectMeta: k.meta(v.ObjectMeta), Status: corev1.NamespaceStatus{Phase: v.Status.Phase}}
 	case *corev1.Service:
 		return k.service(v)
 	case *corev1.ReplicationController:

@@ -62,7 +62,7 @@ func (k *keeper) job(j *batchv1.Job) *batchv1.Job {
 		ObjectMeta: k.meta(j.ObjectMeta),
 		Spec:       k.jobSpec(j.Spec),
 		Status: batchv1.JobStatus{
-			Active: j.Status.Active, Succeeded: j.Status.Succeeded, StartTime: j.Status.StartTime,
+			Active: j.Status.Active, Succeeded: j.Status.Succeeded, Failed: j.Status.Failed, StartTime: j.Status.StartTime,
 			Conditions: each(j.Status.Conditions, func(c batchv1.JobCondition) batchv1.JobCondition {
 				return batchv1.JobCondition{Type: c.Type, Status: c.Status}
 			}),
@@ -71,10 +71,16 @@ func (k *keeper) job(j *batchv1.Job) *batchv1.Job {
 }
 
 func (k *keeper) jobSpec(s batchv1.JobSpec) batchv1.JobSpec {
-	return batchv1.JobSpec{
+	kept := batchv1.JobSpec{
+		BackoffLimit: s.BackoffLimit, BackoffLimitPerIndex: s.BackoffLimitPerIndex,
 		Parallelism: s.Parallelism, Completions: s.Completions, CompletionMode: s.CompletionMode, Suspend: s.Suspend,
 		ManualSelector: s.ManualSelector, Selector: k.selector(s.Selector), Template: k.template(s.Template),
 	}
+	// Only whether there is one matters.
+	if s.PodFailurePolicy != nil {
+		kept.PodFailurePolicy = &batchv1.PodFailurePolicy{}
+	}
+	return kept
 }
 
 func (k *keeper) cronJob(c *batchv1.CronJob) *batchv1.CronJob {

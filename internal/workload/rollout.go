@@ -102,7 +102,7 @@ func includes(all, part corev1.ResourceList) bool {
 
 // Succeed takes over from an earlier reading of the workload with the same template.
 func (w *Workload) Succeed(earlier *Workload) {
-	w.Revision = earlier.Revision
+	w.Revision, w.name, w.seed = earlier.Revision, earlier.name, earlier.seed
 	w.Adopt(earlier.pod.Labels)
 }
 

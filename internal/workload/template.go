@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"maps"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -32,6 +33,22 @@ func SameTemplate(live, applied object.Value) bool {
 		a.Labels, b.Labels = withoutJobLabels(a.Labels), withoutJobLabels(b.Labels)
 	}
 	return equality.Semantic.DeepEqual(&a, &b)
+}
+
+// SameDetails reports whether two templates that SameTemplate finds equal also
+// agree in what it cannot see of a live one, such as env and annotations.
+func SameDetails(a, b object.Value) bool {
+	details := func(v object.Value) corev1.PodTemplateSpec {
+		whole := templateOf(v)
+		kept := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: whole.Annotations}}
+		kept.Spec = corev1.PodSpec{Volumes: whole.Spec.Volumes, ServiceAccountName: whole.Spec.ServiceAccountName, SecurityContext: whole.Spec.SecurityContext}
+		for _, c := range slices.Concat(whole.Spec.InitContainers, whole.Spec.Containers) {
+			c.Resources, c.Ports = corev1.ResourceRequirements{}, nil
+			kept.Spec.Containers = append(kept.Spec.Containers, c)
+		}
+		return kept
+	}
+	return equality.Semantic.DeepEqual(details(a), details(b))
 }
 
 func revision(template *corev1.PodTemplateSpec) string {

@@ -57,8 +57,18 @@ func Of(v object.Value) (*Workload, bool) {
 	if template == nil {
 		return nil, false
 	}
+	return withRevision(v, template, revision(template)), true
+}
+
+// Renewed reads a workload whose template differs from the earlier one only in
+// what a Revision leaves out. It gets a new one all the same.
+func Renewed(v object.Value, earlier *Workload) *Workload {
+	return withRevision(v, templateOf(v), string(appendLetters(nil, xxhash.Sum64String(earlier.Revision), revisionLength)))
+}
+
+func withRevision(v object.Value, template *corev1.PodTemplateSpec, revision string) *Workload {
 	ref := object.Object{Value: v}.Ref()
-	w := &Workload{Revision: revision(template), name: ref.Name}
+	w := &Workload{Revision: revision, name: ref.Name}
 	w.seed = xxhash.Sum64String(ref.Kind + "/" + ref.Namespace + "/" + ref.Name + "/" + w.Revision)
 	w.pod.Namespace = ref.Namespace
 	w.pod.Labels = template.Labels
@@ -87,7 +97,7 @@ func Of(v object.Value) (*Workload, bool) {
 	case *batchv1.CronJob:
 		w.readCronJob(&v.Spec)
 	}
-	return w, true
+	return w
 }
 
 // Pod returns the pod with this index as its controller would send it to the
