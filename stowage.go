@@ -16,8 +16,11 @@ import (
 	"stowage/internal/cluster"
 	"stowage/internal/finding"
 	"stowage/internal/object"
+	"stowage/internal/operator"
 	"stowage/internal/schedconfig"
+	"stowage/internal/selfcheck"
 	"stowage/internal/source"
+	"stowage/internal/source/render"
 )
 
 // Input says what to read.
@@ -25,12 +28,26 @@ type Input struct {
 	// Paths are files and folders. "-" is Stdin.
 	Paths []string
 	Stdin io.Reader
-	// Namespace is for objects that name none. Empty means "default".
+	// Live reads the cluster that kubectl would use, and the Paths go on top of it.
+	// Kubeconfig and Context are kubectl's flags, and either implies Live. Without
+	// one of the three, no kubeconfig is read and no cluster contacted.
+	Live                bool
+	Kubeconfig, Context string
+	// Namespace is for objects that name none. Empty means the context's, or "default".
 	Namespace string
+	// Values, Set, SetString and Release are for Helm charts, as the flags of
+	// helm template are. It is an error to give one if Paths holds no chart.
+	Values, Set, SetString []string
+	Release                string
+	// Progress, unless nil, is often told how many bytes of Paths have been read, and of how many: 0 if that is not known.
+	Progress func(done, total int64)
 	// Seed breaks ties between equally good nodes. With 0 the first in the input wins.
 	Seed uint64
 	// Shuffle lets Seed decide the order in which workloads and bare pods arrive, too.
 	Shuffle bool
+
+	// release is the chart flags once read, for the charts that steps apply.
+	release render.Release
 }
 
 // Cluster is a settled cluster. It is not safe for concurrent use.
@@ -41,6 +58,8 @@ type Cluster struct {
 	objects []object.Object
 	options cluster.Options
 	steps   []takenStep
+	// operators has the custom resources as the last step left them.
+	operators *operator.Operators
 	// notes are the findings of reading.
 	notes []finding.Finding
 	// schedulers are the configurations that the profiles come from.
@@ -50,7 +69,7 @@ type Cluster struct {
 // Load reads the input, applies it and lets the cluster settle. Objects that
 // Kubernetes would refuse are part of the answer; an error means that there is none.
 func Load(ctx context.Context, in Input) (*Cluster, error) {
-	set, notes, err := source.Read(ctx, in.Paths, source.Options{Namespace: in.Namespace, Stdin: in.Stdin})
+	set, notes, err := in.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,16 +78,30 @@ func Load(ctx context.Context, in Input) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{input: in, notes: append(notes, doubts...), schedulers: set.SchedulerConfigs}
-	c.options = cluster.Options{Profiles: profiles, Seed: in.Seed, Shuffle: in.Shuffle}
-	if c.objects, err = objectsOf(set); err != nil {
+	c.options = cluster.Options{Profiles: profiles, Seed: in.Seed, Shuffle: in.Shuffle, Listed: set.Listed}
+	if c.operators, c.objects, err = expanded(set); err != nil {
 		return nil, err
 	}
-	if c.state, err = cluster.New(ctx, c.objects, c.options); errors.Is(err, cluster.ErrNoNodes) {
+	c.options.Rules = c.operators.Rules
+	first := c.options
+	first.SecondOpinions = true
+	if c.state, err = cluster.New(ctx, c.objects, first); errors.Is(err, cluster.ErrNoNodes) {
 		return nil, fmt.Errorf("%w\nAdd the output of `kubectl get nodes -o yaml`, or a file that describes the cluster:\n%s", err, sampleCluster)
 	} else if err != nil {
 		return nil, err
 	}
+	c.notes = append(c.notes, selfcheck.Findings(c.state.Opinions())...)
 	return c, nil
+}
+
+func (in *Input) readPaths(ctx context.Context) (*object.Set, []finding.Finding, error) {
+	flags := object.ChartFlags{Release: in.Release, Values: in.Values, Set: in.Set, SetString: in.SetString}
+	release, err := render.Release{}.With(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	in.release = release
+	return source.Read(ctx, in.Paths, source.Options{Namespace: in.Namespace, Stdin: in.Stdin, Progress: in.Progress, Release: release, NeedsChart: flags.Given()})
 }
 
 const sampleCluster = `

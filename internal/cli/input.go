@@ -13,11 +13,14 @@ label, taint, cordon, uncordon or scale. The cluster settles after each step.`
 
 // input holds the flags that say which cluster to rehearse.
 type input struct {
-	paths     []string
-	namespace string
-	seed      uint64
-	shuffle   bool
-	steps     []string
+	paths                  []string
+	live                   liveFlags
+	namespace              string
+	seed                   uint64
+	shuffle                bool
+	values, set, setString []string
+	release                string
+	steps                  []string
 }
 
 func (in *input) addFlags(cmd *cobra.Command) {
@@ -25,21 +28,43 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.SortFlags = false
 	// Arrays, not slices: paths and steps may hold commas.
 	flags.StringArrayVarP(&in.paths, "filename", "f", nil, "read `PATH`: a file, a folder, or - for stdin (repeatable)")
+	in.live.addTo(flags)
 	flags.StringVarP(&in.namespace, "namespace", "n", "", "put objects that name no namespace in `NAME`")
+	flags.StringArrayVar(&in.values, "values", nil, "render Helm charts with the values in `FILE` (repeatable)")
+	flags.StringArrayVar(&in.set, "set", nil, "set a chart's value, as `KEY=VALUE` (repeatable)")
+	flags.StringArrayVar(&in.setString, "set-string", nil, "set a chart's value to a string, as `KEY=VALUE` (repeatable)")
+	flags.StringVar(&in.release, "release", "", "render Helm charts as the release `NAME`")
 	flags.StringArrayVar(&in.steps, "then", nil, "change the settled cluster by `STEP` (repeatable)")
 	flags.Uint64Var(&in.seed, "seed", 0, "break ties between equally good nodes with seed `N`")
 	flags.BoolVar(&in.shuffle, "shuffle", false, "let the seed decide the order in which workloads arrive")
 }
 
+func (in *input) empty() bool { return len(in.paths) == 0 && !in.live.given() }
+
+// describe gives the flags as the Go API takes them.
+func (in *input) describe(cmd *cobra.Command, meter *meter) stowage.Input {
+	return stowage.Input{
+		Live:       in.live.current,
+		Kubeconfig: in.live.kubeconfig,
+		Context:    in.live.context,
+		Paths:      in.paths,
+		Namespace:  in.namespace,
+		Stdin:      cmd.InOrStdin(),
+		Values:     in.values,
+		Set:        in.set,
+		SetString:  in.setString,
+		Release:    in.release,
+		Progress:   meter.showReading,
+		Seed:       in.seed,
+		Shuffle:    in.shuffle,
+	}
+}
+
 // load reads the input and takes the steps.
 func (in *input) load(cmd *cobra.Command) (*stowage.Cluster, error) {
-	cluster, err := stowage.Load(cmd.Context(), stowage.Input{
-		Paths:     in.paths,
-		Namespace: in.namespace,
-		Stdin:     cmd.InOrStdin(),
-		Seed:      in.seed,
-		Shuffle:   in.shuffle,
-	})
+	meter := newMeter(cmd.ErrOrStderr())
+	cluster, err := stowage.Load(cmd.Context(), in.describe(cmd, meter))
+	meter.erase()
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +78,24 @@ func (in *input) load(cmd *cobra.Command) (*stowage.Cluster, error) {
 
 // flags gives the arguments that make another command see the same cluster.
 func (in *input) flags() []string {
-	var args []string
+	args := in.live.args()
 	for _, path := range in.paths {
 		args = append(args, "-f", path)
 	}
 	if in.namespace != "" {
 		args = append(args, "-n", in.namespace)
+	}
+	for _, file := range in.values {
+		args = append(args, "--values", file)
+	}
+	for _, setting := range in.set {
+		args = append(args, "--set", setting)
+	}
+	for _, setting := range in.setString {
+		args = append(args, "--set-string", setting)
+	}
+	if in.release != "" {
+		args = append(args, "--release", in.release)
 	}
 	if in.shuffle {
 		args = append(args, "--shuffle")

@@ -2,12 +2,8 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strconv"
-	"strings"
-	"time"
 
-	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"stowage"
@@ -34,34 +30,9 @@ func (n *orderCount) try(cmd *cobra.Command, cluster *stowage.Cluster) (*stowage
 	if *n == 0 {
 		return nil, nil
 	}
-	var progress func(int)
-	if file, ok := cmd.ErrOrStderr().(term.File); ok && term.IsTerminal(file.Fd()) {
-		meter := &meter{out: file, total: int(*n), due: time.Now().Add(time.Second)}
-		defer meter.erase()
-		progress = meter.show
-	}
-	return cluster.Orders(cmd.Context(), int(*n), progress)
-}
-
-// meter keeps a count on one line of a terminal. It shows nothing until it is due.
-type meter struct {
-	out   io.Writer
-	total int
-	due   time.Time
-	width int
-}
-
-func (m *meter) show(done int) {
-	if now := time.Now(); now.After(m.due) {
-		m.due = now.Add(100 * time.Millisecond)
-		line := fmt.Sprintf("Tried %d of %d orders", done, m.total)
-		m.width = len(line)
-		fmt.Fprint(m.out, "\r", line)
-	}
-}
-
-func (m *meter) erase() {
-	if m.width > 0 {
-		fmt.Fprint(m.out, "\r", strings.Repeat(" ", m.width), "\r")
-	}
+	meter := newMeter(cmd.ErrOrStderr())
+	defer meter.erase()
+	return cluster.Orders(cmd.Context(), int(*n), func(done int) {
+		meter.show(int64(done), int64(*n), func() string { return fmt.Sprintf("Tried %d of %d orders", done, *n) })
+	})
 }

@@ -71,7 +71,9 @@ func writeSnapshot(cmd *cobra.Command, in *input, file string, opts stowage.Snap
 			}
 		}
 	}
-	snapshot, err := stowage.TakeSnapshot(cmd.Context(), in.describe(cmd))
+	meter := newMeter(cmd.ErrOrStderr())
+	snapshot, err := stowage.TakeSnapshot(cmd.Context(), in.describe(cmd, meter))
+	meter.erase()
 	if err != nil {
 		return err
 	}
