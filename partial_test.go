@@ -50,10 +50,12 @@ func TestPartialDumps(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			plan, got := cluster.Plan(), ""
+			plan := cluster.Plan()
+			var lines []string
 			for _, f := range plan.Findings {
-				got += string(f.Severity) + " " + f.Rule + ": " + f.Message
+				lines = append(lines, string(f.Severity)+" "+f.Rule+": "+f.Message)
 			}
+			got := strings.Join(lines, "\n")
 			if len(plan.Pods) != test.pods || len(plan.Findings) != min(len(test.want), 1) || !strings.HasPrefix(got, test.want) {
 				t.Errorf("got %d pods and %q, want %d and %q", len(plan.Pods), got, test.pods, test.want)
 			}

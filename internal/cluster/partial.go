@@ -171,7 +171,7 @@ func (c *Cluster) absentPods(s *survey) []finding.Finding {
 
 // existingPods gives the number of pods that a live workload has by its status, or by its spec if the status was cut.
 func existingPods(ctl *controller) int {
-	observed := int64(0)
+	var observed int64
 	switch v := ctl.entry.Value.(type) {
 	case *appsv1.DaemonSet:
 		return int(v.Status.CurrentNumberScheduled)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"stowage/internal/object"
 	"stowage/internal/suggest"
 )
@@ -64,6 +66,7 @@ func intendedType(t typeMeta) (typeMeta, bool) {
 	if strings.Contains(group, ".") && !isBuiltinGroup(group) {
 		return typeMeta{}, false
 	}
+	t.kind = strings.TrimSpace(norm.NFKC.String(t.kind))
 	if kind, ok := object.KindNamed(t.kind); ok {
 		return typeMeta{kind.APIVersion(), kind.Name}, true
 	}

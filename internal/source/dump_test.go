@@ -248,11 +248,19 @@ func TestPlaceholders(t *testing.T) {
 		`{"apiVersion":"v1","kind":"Node","metadata":{"name":"\u003cname\u003e"}}`:                          `1: metadata.name: "<name>" is a placeholder that was not replaced`,
 	} {
 		_, findings := mustRead(t, text)
-		got := ""
+		var got []string
 		for _, f := range findings {
-			got += fmt.Sprintf("%d: %s", f.Origin.Line, f.Message)
+			got = append(got, fmt.Sprintf("%d: %s", f.Origin.Line, f.Message))
 		}
-		equal(t, got, want)
+		equal(t, strings.Join(got, "\n"), want)
+	}
+}
+
+func TestKindAsTypedOnAnotherKeyboard(t *testing.T) {
+	for _, kind := range []string{"' Pod '", "Ｐｏｄ"} {
+		_, findings := mustRead(t, strings.Replace(podStart, "Pod", kind, 1))
+		equal(t, findings[0].Severity, finding.Error)
+		equal(t, findings[0].Fix, "write apiVersion: v1 and kind: Pod")
 	}
 }
 

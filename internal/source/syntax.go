@@ -25,6 +25,7 @@ const (
 var (
 	// templateAction is "{{" where YAML expects a key or a value, or one of Helm's own forms.
 	templateAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./-]+: +)?\{\{|\{\{-? *(\.Values|\.Release|\.Chart|include )`)
+	wholeAction    = regexp.MustCompile(`\{\{[^\r\n]*?\}\}|\{\{`)
 	slashComment   = regexp.MustCompile(`\A\s*([\[{]\s*)?//`)
 	jsonOpening    = regexp.MustCompile(`^[\s\[]*\{\s*"`)
 )
@@ -35,9 +36,7 @@ func findTemplate(f *file, p *piece) error {
 	if at == nil {
 		return nil
 	}
-	action := p.text[at[0]:]
-	action, _, _ = bytes.Cut(action[bytes.Index(action, []byte("{{")):], []byte("\n"))
-	action = bytes.TrimSpace(bytes.SplitAfterN(action, []byte("}}"), 2)[0])
+	action := wholeAction.Find(p.text[at[0]:])
 	return f.at(p.fileLine(1+countLines(p.text[:at[0]]))).Errorf("%s is an unrendered template; %s", quoted(string(action)), renderFirst)
 }
 
