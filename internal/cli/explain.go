@@ -38,8 +38,8 @@ to look for it; NAMESPACE/KIND/NAME says so without moving any object.
 			if err != nil {
 				return err
 			}
-			if len(in.paths) == 0 {
-				return errors.New("no input: name each file or folder with -f, as in\n" + explainExample)
+			if in.empty() {
+				return errors.New("no input: give --live, or name each file or folder with -f, as in\n" + explainExample)
 			}
 			cluster, err := in.load(cmd)
 			if err != nil {

@@ -36,12 +36,11 @@ top, as kubectl apply would.
   stowage plan cluster.yaml manifests/ --orders 100
 
   # Would a chart fit beside what runs today?
-  kubectl get nodes,pods,pv,pvc,sc,priorityclass -A -o json > live.json
-  helm template ./chart | stowage plan live.json - -n shop`,
+  stowage plan --live ./chart --values prod.yaml -n shop`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			in.paths = append(in.paths, paths...)
-			if len(in.paths) == 0 {
-				return errors.New("no input: name files or folders, or - for standard input, as in\n" +
+			if in.empty() {
+				return errors.New("no input: name files or folders, - for standard input, or --live, as in\n" +
 					"  stowage plan cluster.yaml manifests/")
 			}
 			cluster, err := in.load(cmd)
