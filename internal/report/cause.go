@@ -37,7 +37,7 @@ var (
 	// " not found" when it gave up before looking at nodes.
 	claimsFragment   = regexp.MustCompile(`,? no new claims to deallocate,?`)
 	schedulerMessage = regexp.MustCompile(`^(0/\d+ nodes are available:) (.*?)\.(?: not found| preemption: (?:0/\d+ nodes are available: )?(.*?)\.?)?$`)
-	tallyStart = regexp.MustCompile(`(?:^|, )(\d+) `)
+	tallyStart       = regexp.MustCompile(`(?:^|, )(\d+) `)
 )
 
 func parseUnschedulable(message string) (unschedulable, bool) {
