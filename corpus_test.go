@@ -78,13 +78,13 @@ func figures(plan *stowage.Plan) string {
 			memory.Add(pod.Requests[corev1.ResourceMemory])
 		}
 	}
-	text := ""
+	var text strings.Builder
 	for _, status := range []stowage.Status{stowage.Running, stowage.Pending, stowage.Gated, stowage.Rejected, stowage.Succeeded, stowage.Failed} {
 		if count[status] > 0 {
-			text += fmt.Sprintf("%d %s, ", count[status], status)
+			fmt.Fprintf(&text, "%d %s, ", count[status], status)
 		}
 	}
-	return fmt.Sprintf("%s%dm / %.0fMi", text, cpu.MilliValue(), memory.AsApproximateFloat64()/(1<<20))
+	return fmt.Sprintf("%s%dm / %.0fMi", text.String(), cpu.MilliValue(), memory.AsApproximateFloat64()/(1<<20))
 }
 
 func TestCorpusFigures(t *testing.T) {

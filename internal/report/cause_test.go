@@ -2,6 +2,7 @@ package report
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -11,13 +12,13 @@ func TestSchedulerMessageUnderEachProfile(t *testing.T) {
 		victim = "2 No preemption victims found for incoming pod"
 	)
 	for ending, preemption := range map[string]string{
-		"":                             "",
-		" no new claims to deallocate": "",
-		" no new claims to deallocate, preemption: " + head + " " + victim + ".": victim,
-		" preemption: " + head + " " + victim + ".":                              victim,
-		" preemption: " + head + " " + victim + "., no new claims to deallocate": victim,
+		"":                            "",
+		"no new claims to deallocate": "",
+		"no new claims to deallocate, preemption: " + head + " " + victim + ".": victim,
+		"preemption: " + head + " " + victim + ".":                              victim,
+		"preemption: " + head + " " + victim + "., no new claims to deallocate": victim,
 	} {
-		got, _ := parseUnschedulable(head + " 2 Insufficient cpu." + ending)
+		got, _ := parseUnschedulable(strings.TrimSpace(head + " 2 Insufficient cpu. " + ending))
 		if want := (unschedulable{head, []tally{{2, "Insufficient cpu"}}, preemption}); !reflect.DeepEqual(got, want) {
 			t.Errorf("ending %q gives %+v, want %+v", ending, got, want)
 		}
