@@ -48,7 +48,7 @@ func (t runtimeTuning) apply(cmd *cobra.Command, _ []string) {
 		return
 	}
 	debug.SetGCPercent(-1)
-	useHugePages(t.firstGC)
+	useHugePages(max(t.firstGC, t.roomy))
 	debug.SetMemoryLimit(t.firstGC)
 	t.paceAfterNextGC()
 }

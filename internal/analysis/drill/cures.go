@@ -8,7 +8,6 @@ import (
 	"stowage/internal/kube/object"
 	"stowage/internal/result"
 	"stowage/internal/sim/cluster"
-	"stowage/internal/sim/parallel"
 	"stowage/internal/text/words"
 )
 
@@ -18,7 +17,7 @@ import (
 const maxFreeSearches = 40
 
 // cures gives one for each kind of drill that is lost, or for several if it is the same. asked are the names of the scenarios.
-func (d *Drill) cures(ctx context.Context, workers *parallel.Clusters, all []*Rehearsal, asked []string) ([]result.Cure, error) {
+func (d *Drill) cures(ctx context.Context, c *cluster.Cluster, all []*Rehearsal, asked []string) ([]result.Cure, error) {
 	var groups [][]*Rehearsal
 	for _, r := range all {
 		at := slices.IndexFunc(groups, func(g []*Rehearsal) bool { return needsAlike(g[0].Kind, r.Kind) })
@@ -29,7 +28,7 @@ func (d *Drill) cures(ctx context.Context, workers *parallel.Clusters, all []*Re
 	}
 	var cures []result.Cure
 	for _, lost := range groups {
-		cure, err := d.cure(ctx, workers, lost, asked)
+		cure, err := d.cure(ctx, c, lost, asked)
 		if err != nil {
 			return nil, err
 		}
@@ -49,9 +48,8 @@ func needsAlike(a, b result.DrillKind) bool {
 	return a == b || slices.Contains(takesOneNode, a) && slices.Contains(takesOneNode, b)
 }
 
-func (d *Drill) cure(ctx context.Context, workers *parallel.Clusters, lost []*Rehearsal, asked []string) (result.Cure, error) {
-	c := workers.Primary
-	cure := result.Cure{Lost: len(lost)}
+func (d *Drill) cure(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal, asked []string) (cure result.Cure, err error) {
+	cure.Lost = len(lost)
 	for _, r := range lost {
 		if !slices.Contains(cure.Kinds, r.Kind) {
 			cure.Kinds = append(cure.Kinds, r.Kind)
@@ -60,20 +58,17 @@ func (d *Drill) cure(ctx context.Context, workers *parallel.Clusters, lost []*Re
 	changes := joinFixes(lost, func(r *Rehearsal) []fix.Change { return r.changes })
 	p := d.newPurchase(lost, changes, asked)
 	if p == nil {
-		cure.Remedy, _ = d.rehearseRemedy(ctx, c, lost, changes)
+		cure.Remedy = d.adopt(ctx, c, lost, changes)
 		return cure, ctx.Err()
 	}
 
-	free, err := d.findFree(ctx, workers, lost)
-	if err != nil {
-		return cure, err
-	}
+	free := d.findFree(ctx, c, lost)
 	withoutNodes, mended := d.rehearseRemedy(ctx, c, lost, free)
 	if cure.Purchase, err = p.confirm(ctx, c); err != nil {
 		return cure, err
 	}
 	if cure.Purchase != nil {
-		cure.Remedy, _ = d.rehearseRemedy(ctx, c, lost, append(changes, p.change()))
+		cure.Remedy = d.adopt(ctx, c, lost, append(changes, p.change()))
 		cure.Edits = append(p.edits(), cure.Edits...)
 		if 2*withoutNodes.Mends > cure.Mends {
 			cure.Free = &withoutNodes
@@ -88,9 +83,20 @@ func (d *Drill) cure(ctx context.Context, workers *parallel.Clusters, lost []*Re
 		r.setFix(free)
 	}
 	if cure.Remedy = withoutNodes; len(mended) == 0 {
-		cure.Remedy, _ = d.rehearseRemedy(ctx, c, lost, changes)
+		cure.Remedy = d.adopt(ctx, c, lost, changes)
 	}
 	return cure, ctx.Err()
+}
+
+// adopt rehearses a remedy, and makes it the fix of each scenario that it mends and that has none.
+func (d *Drill) adopt(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal, changes []fix.Change) result.Remedy {
+	remedy, mended := d.rehearseRemedy(ctx, c, lost, changes)
+	for _, r := range mended {
+		if r.Fix == "" {
+			r.setFix(changes)
+		}
+	}
+	return remedy
 }
 
 // joinFixes gives the changes of some fixes but for their nodes, with those that differ only in their objects as one.
@@ -117,27 +123,16 @@ func joinFixes(lost []*Rehearsal, changesOf func(*Rehearsal) []fix.Change) []fix
 }
 
 // findFree gives the changes that do without new nodes, as found for one scenario of each culprit.
-func (d *Drill) findFree(ctx context.Context, workers *parallel.Clusters, lost []*Rehearsal) ([]fix.Change, error) {
-	var sampled []*Rehearsal
-	seen := map[result.Culprit]bool{}
-	for _, r := range lost {
-		if len(r.Culprits) > maxSampled {
-			return nil, nil
-		}
-		if slices.ContainsFunc(r.Culprits, func(c result.Culprit) bool { return !seen[c] }) && len(sampled) < maxFreeSearches {
-			sampled = append(sampled, r)
-		}
-		for _, c := range r.Culprits {
-			seen[c] = true
-		}
+func (d *Drill) findFree(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal) []fix.Change {
+	if slices.ContainsFunc(lost, func(r *Rehearsal) bool { return len(r.Culprits) > maxSampled }) {
+		return nil
 	}
-	found := make([][]fix.Change, len(sampled))
-	err := workers.Each(ctx, len(sampled), nil, func(c *cluster.Cluster, i int) error {
-		trial, _ := d.newSearch(c, sampled[i], object.Ref{}).Combine(ctx, sampled[i].proposeFree)
-		found[i] = trial.Changes
-		return ctx.Err()
+	sampled := withNewCulprits(lost)
+	sampled = sampled[:min(len(sampled), maxFreeSearches)]
+	return joinFixes(sampled, func(r *Rehearsal) []fix.Change {
+		trial, _ := d.newSearch(c, r, object.Ref{}).Combine(ctx, r.proposeFree)
+		return trial.Changes
 	})
-	return joinFixes(sampled, func(r *Rehearsal) []fix.Change { return found[slices.Index(sampled, r)] }), err
 }
 
 // rehearseRemedy makes the changes once, and plays each lost scenario again.
@@ -155,6 +150,10 @@ func (d *Drill) rehearseRemedy(
 			return err
 		}
 		for _, r := range lost {
+			if r.confirmed {
+				mended = append(mended, r)
+				continue
+			}
 			err := c.Rehearse(func() error {
 				_, score, err := d.replay(ctx, c, r, object.Ref{}, changes, gained)
 				if err == nil && score.Reached() {

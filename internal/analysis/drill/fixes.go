@@ -65,6 +65,38 @@ func (d *Drill) FindFixes(ctx context.Context, workers *parallel.Clusters, lost 
 	})
 }
 
+// withoutRepeats thins out the scenarios where very many only lack room, to those with a culprit of their own.
+// The rest get the cure that these lead to, if it mends them.
+func withoutRepeats(lost []*Rehearsal) (kept []*Rehearsal) {
+	const many = 100
+	for _, alike := range lostAlike(lost) {
+		lacksMore := func(c result.Cause) bool { return !c.Blocker.LacksRoom() }
+		if len(alike) > many && !slices.ContainsFunc(alike[0].Causes, lacksMore) {
+			slices.SortStableFunc(alike, worstFirst)
+			alike = withNewCulprits(alike)
+		}
+		kept = append(kept, alike...)
+	}
+	return kept
+}
+
+// withNewCulprits gives the scenarios that have a culprit which none before them has.
+func withNewCulprits(lost []*Rehearsal) (kept []*Rehearsal) {
+	seen := map[result.Culprit]bool{}
+	for _, r := range lost {
+		known := len(seen)
+		for _, c := range r.Culprits {
+			seen[c] = true
+		}
+		if len(seen) > known {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+func worstFirst(a, b *Rehearsal) int { return cmp.Compare(b.deficit, a.deficit) }
+
 // fixInterruptions looks for a way to keep each of the first interrupted workloads up.
 func (d *Drill) fixInterruptions(ctx context.Context, workers *parallel.Clusters, all []*sufferer) error {
 	n, pods := 0, 0
@@ -105,7 +137,7 @@ func (d *Drill) shareFixes(ctx context.Context, workers *parallel.Clusters, lost
 	if lost[0].Kind == result.DrillRollout {
 		return lost, nil
 	}
-	slices.SortStableFunc(lost, func(a, b *Rehearsal) int { return cmp.Compare(b.deficit, a.deficit) })
+	slices.SortStableFunc(lost, worstFirst)
 	var fixed []*Rehearsal
 	for round := 0; round < maxSharedFixes && len(lost) > 0; round++ {
 		worst := lost[0]

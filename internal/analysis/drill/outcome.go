@@ -28,6 +28,8 @@ type Rehearsal struct {
 	// down are the workloads that fail it by going down as a whole, and changes those of the fix.
 	down    []object.Ref
 	changes []fix.Change
+	// confirmed means that it is too large to play once more, having been mended and then confirmed with the whole cure.
+	confirmed bool
 }
 
 // deficit ranks an upgrade that gets further as better, whatever stops it there.
@@ -75,9 +77,8 @@ func (r *run) workloadResults(problems []problem) []result.ScenarioWorkload {
 			outcomes[p.subject] = p.outcome.Worst(outcomes[p.subject])
 		}
 	}
-	changes := r.workloadChanges()
-	workloads := make([]result.ScenarioWorkload, len(changes))
-	for i, change := range changes {
+	workloads := make([]result.ScenarioWorkload, 0, len(r.ReadyChanges))
+	for change := range r.workloadChanges {
 		before := r.baseline(change.Subject)
 		w := result.ScenarioWorkload{
 			Object: before.name, Namespace: change.Subject.Namespace, UnderBudget: change.Budget.Name,
@@ -97,7 +98,7 @@ func (r *run) workloadResults(problems []problem) []result.ScenarioWorkload {
 		if change.Lowest < 0 && w.After >= w.Wanted {
 			w.RecoverySeconds = r.recovery(change.Lost)
 		}
-		workloads[i] = w
+		workloads = append(workloads, w)
 	}
 	slices.SortStableFunc(workloads, result.ScenarioWorkload.Compare)
 	return workloads

@@ -97,7 +97,7 @@ func (r *run) blockedEvictions() []problem {
 func (r *run) harmedWorkloads() []problem {
 	var problems []problem
 	var unready map[object.Ref][]*cluster.Pod
-	for _, change := range r.workloadChanges() {
+	for change := range r.workloadChanges {
 		short := change.growth - change.Net
 		if change.Subject == r.workload {
 			short = max(short, r.outdated)
@@ -171,30 +171,30 @@ type workloadChange struct {
 }
 
 // workloadChanges includes the workloads that should have changed and did not.
-func (r *run) workloadChanges() []workloadChange {
-	all := make([]workloadChange, len(r.ReadyChanges))
-	for i, change := range r.ReadyChanges {
-		all[i].ReadyChange = change
-	}
+func (r *run) workloadChanges(yield func(workloadChange) bool) {
 	expected := r.growth
 	if r.Kind == result.DrillRollout {
 		expected = []growth{{subject: r.workload}}
 	}
-	if len(expected) == 0 {
-		return all
+	unseen := make(map[object.Ref]int, len(expected))
+	for _, g := range expected {
+		unseen[g.subject] += g.pods
 	}
-	index := make(map[object.Ref]int, len(all))
-	for i, change := range all {
-		index[change.Subject] = i
+	visit := func(change cluster.ReadyChange) bool {
+		pods := unseen[change.Subject]
+		delete(unseen, change.Subject)
+		return yield(workloadChange{change, pods})
+	}
+	for _, change := range r.ReadyChanges {
+		if !visit(change) {
+			return
+		}
 	}
 	for _, g := range expected {
-		if _, changed := index[g.subject]; !changed {
-			index[g.subject] = len(all)
-			all = append(all, workloadChange{ReadyChange: cluster.ReadyChange{Subject: g.subject}})
+		if _, left := unseen[g.subject]; left && !visit(cluster.ReadyChange{Subject: g.subject}) {
+			return
 		}
-		all[index[g.subject]].growth += g.pods
 	}
-	return all
 }
 
 // unreadyReplacements gives each workload's new pods that are not ready, with a Rejected one first if there is any.

@@ -1,38 +1,11 @@
 package drill
 
 import (
-	"context"
-	"math"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"stowage/internal/analysis/fix"
 	"stowage/internal/kube/cause"
-	"stowage/internal/kube/object"
 	"stowage/internal/result"
-	"stowage/internal/sim/cluster"
-)
-
-// The search for a fix adds nodes beside pods that stay where they are. A user writes them into a file, and then every pod lands anew.
-// So the nodes for one kind of drill are confirmed together on the input as it would then be, in many orders, and raised until they hold.
-
-const (
-	// podsToConfirm bounds the pods that are placed to try one number of nodes in all its orders.
-	podsToConfirm = 100_000
-	maxOrders     = 200
-	// A cluster too large for fewOrders is tried in its own alone, and each pool then gets a margin.
-	fewOrders = 10
-	// Once a large one has lost a scenario, only one in so many of the rest is played.
-	sampledOneIn = 8
-)
-
-// Pods spread over new nodes too, so where a large pod finds no gap it takes a share of the pool to widen one.
-// These are the least shares, in percent, that one raise after another adds. A large cluster affords fewer.
-var (
-	raises        = []int{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}
-	raisesIfLarge = []int{2, 5, 10, 15, 20, 20}
 )
 
 // purchase is the nodes that the fixes of some scenarios add.
@@ -135,51 +108,6 @@ func (p *purchase) edits() (edits []result.Edit) {
 	return edits
 }
 
-// confirm gives the scenarios the nodes that hold. If none are seen to, it gives nil.
-func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Purchase, error) {
-	orders := min(podsToConfirm/((1+c.PodCount())*(1+len(p.names))), maxOrders)
-	p.large = orders < fewOrders
-	percents := raises
-	switch {
-	case p.large:
-		orders, percents = 1, raisesIfLarge
-	case p.live:
-		// Only ties fall otherwise there.
-		orders /= 4
-	}
-	// own is the purchase that holds in the input's own order.
-	var own *result.Purchase
-	for raised := 0; ; raised++ {
-		holds, lacking, err := p.try(ctx, c, orders)
-		if err != nil || holds < orders && raised == len(percents) {
-			return nil, err
-		}
-		if holds > 0 && own == nil {
-			own = p.price()
-		}
-		if holds == orders {
-			break
-		}
-		for i, g := range p.growths {
-			if lacking[i] > 0 {
-				p.sizes[i] += max(lacking[i], g.Pool.Size*percents[raised]/100)
-			}
-		}
-	}
-	if p.large && !p.live {
-		for i, size := range p.sizes {
-			p.sizes[i] += (size + 19) / 20
-		}
-	}
-	for _, r := range p.lost {
-		r.setFix(append(slices.DeleteFunc(slices.Clone(r.changes), fix.Change.AddsNodes), p.change()))
-	}
-	bought := p.price()
-	bought.Orders, bought.SlackNodes = orders, bought.Nodes-own.Nodes
-	bought.SlackHourlyCost = result.AddMoney(bought.HourlyCost, -own.HourlyCost)
-	return bought, nil
-}
-
 func (p *purchase) price() *result.Purchase {
 	total := new(result.Purchase)
 	for i, g := range p.growths {
@@ -189,113 +117,4 @@ func (p *purchase) price() *result.Purchase {
 		total.BorrowedFrom = total.BorrowedFrom.With(price)
 	}
 	return total
-}
-
-// try gives the number of orders that hold before the first that does not, and how many nodes each growth lacks in that one.
-func (p *purchase) try(ctx context.Context, c *cluster.Cluster, orders int) (holds int, lacking []int, err error) {
-	counts, objects, err := p.written(c)
-	if err != nil {
-		return 0, nil, err
-	}
-	// The input's own order goes first and alone, since it most often fails.
-	for holds < orders {
-		results := make([][]int, min(orders-holds, max(1, min(holds, 4*runtime.GOMAXPROCS(0)))))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for i := range results {
-			group.Go(func() error {
-				state, err := p.Rebuild(ctx, counts, objects, holds+i)
-				if err == nil {
-					results[i], err = p.lackingIn(ctx, state)
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return 0, nil, err
-		}
-		if at := slices.IndexFunc(results, func(lacking []int) bool { return lacking != nil }); at >= 0 {
-			return holds + at, results[at], nil
-		}
-		holds += len(results)
-	}
-	return holds, nil, nil
-}
-
-// written gives the purchase as a user would write it: the new counts of defined pools, and any other nodes.
-func (p *purchase) written(c *cluster.Cluster) (counts map[string]int, objects []object.Object, err error) {
-	counts = map[string]int{}
-	recorder := &fix.Recorder{Cluster: c}
-	err = c.Rehearse(func() error {
-		growths, sizes := p.bought()
-		for i, g := range growths {
-			if g.RaisesCount(p.Design) {
-				counts[g.Pool.Name] = g.Pool.Size + sizes[i]
-			} else if err := g.AddNodes(p.Design, sizes[i]).Do(recorder); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for _, value := range recorder.Applied {
-		objects = append(objects, object.Object{Value: value})
-	}
-	return counts, objects, err
-}
-
-// lackingIn plays the scenarios on a cluster that has the nodes. It gives nil if none leaves a pod Pending that more of them would take.
-func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster) (lacking []int, err error) {
-	// In another order a change may find nothing to change.
-	_, _ = prepare(ctx, &fix.Recorder{Cluster: c}, p.others)
-	d, err := New(c, p.Setup)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range p.names {
-		// A node that an autoscaler added, or a workload that can be rolled out, may not be there in this order.
-		scenarios, _ := d.Scenarios(c, []string{name})
-		for i, s := range scenarios {
-			if p.large && lacking != nil && i%sampledOneIn != 0 {
-				continue
-			}
-			r := d.newRun(c, s, p.others)
-			r.thorough, r.diagnoses = true, math.MaxInt
-			err := c.Rehearse(func() error {
-				if err := r.play(ctx); err != nil {
-					return err
-				}
-				lacking = p.raise(lacking, r)
-				return nil
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return lacking, nil
-}
-
-// raise adds to lacking the nodes that a scenario's Pending pods call for.
-func (p *purchase) raise(lacking []int, r *run) []int {
-	pending := make([][]problem, len(p.growths))
-	for _, t := range r.failing(r.problems()) {
-		blocker := t.blocker()
-		if t.kind != cause.Unplaced || t.pod.Pinned() != "" || !blocker.LacksRoom() && !slices.Contains(p.blockers, blocker) {
-			continue
-		}
-		at := slices.IndexFunc(p.growths, func(g fix.Growth) bool { return r.couldGrow(g, t) })
-		if at >= 0 {
-			pending[at] = append(pending[at], t)
-		}
-	}
-	for i, problems := range pending {
-		if len(problems) == 0 {
-			continue
-		}
-		if lacking == nil {
-			lacking = make([]int, len(p.growths))
-		}
-		lacking[i] = max(lacking[i], r.nodesToBuy(problems, p.growths[i]))
-	}
-	return lacking
 }

@@ -30,7 +30,7 @@ func Play(ctx context.Context, c *loaded.Cluster, o Options) (*Round, error) {
 		return nil, err
 	}
 	rebuilt := *c
-	rebuilt.Options.ParseCache = new(cluster.ParseCache)
+	rebuilt.Options.Recycler = new(cluster.Recycler)
 	setup := Setup{
 		Design: c.Design, Autoscaler: c.Autoscaler, Namespace: c.Input.Namespace,
 		Lose: o.Lose, NodeDeleted: o.NodeDeleted, Strict: o.Strict, Factor: kubelet.Factor(o.UsageFactor), Surge: o.Surge,
@@ -43,7 +43,7 @@ func Play(ctx context.Context, c *loaded.Cluster, o Options) (*Round, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Round{drill: d, workers: c.Workers(), asked: d.orUsual(o.Scenarios)}
+	r := &Round{drill: d, workers: rebuilt.Workers(), asked: d.orUsual(o.Scenarios)}
 	if r.rehearsals, err = d.PlayAll(ctx, r.workers, o.Scenarios); err != nil {
 		return nil, err
 	}
@@ -62,10 +62,12 @@ func (r *Round) Mend(ctx context.Context, scenario func(*result.Scenario) bool, 
 	interrupted := slices.DeleteFunc(slices.Clone(r.sufferers), func(s *sufferer) bool {
 		return s.Outcome != result.Interrupted || !workload(s.ref())
 	})
-	if err := cmp.Or(r.drill.FindFixes(ctx, r.workers, lost), r.drill.fixInterruptions(ctx, r.workers, interrupted)); err != nil {
+	if err := cmp.Or(r.drill.FindFixes(ctx, r.workers, withoutRepeats(lost)), r.drill.fixInterruptions(ctx, r.workers, interrupted)); err != nil {
 		return err
 	}
-	r.cures, err = r.drill.cures(ctx, r.workers, lost, r.asked)
+	// The cures build clusters of their own.
+	r.workers.Discard()
+	r.cures, err = r.drill.cures(ctx, r.workers.Primary, lost, r.asked)
 	return err
 }
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/yaml"
 
@@ -59,10 +59,8 @@ func (e Edit) lines() string {
 }
 
 // writtenFields gives an object without what only a server sets.
-func writtenFields(v object.Value) (fields map[string]any) {
-	text, _ := yaml.Marshal(v) // every API type can be written
-	text, _ = yaml.YAMLToJSON(text)
-	_ = json.Unmarshal(text, &fields)
+func writtenFields(v object.Value) map[string]any {
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(v) // every API type can be written
 	delete(fields, "status")
 	metadata, _ := fields["metadata"].(map[string]any)
 	delete(metadata, "uid")

@@ -12,6 +12,7 @@ import (
 	"stowage/internal/analysis/inventory"
 	"stowage/internal/analysis/loaded"
 	"stowage/internal/analysis/size"
+	"stowage/internal/analysis/size/solver"
 	"stowage/internal/input/usage"
 	"stowage/internal/kube/finding"
 	"stowage/internal/kube/object"
@@ -140,7 +141,7 @@ func rewritten(c *loaded.Cluster, rewrite rewriteFunc) *loaded.Cluster {
 
 func sizeBeforeAndAfter(ctx context.Context, c *loaded.Cluster, o Options, rewrite rewriteFunc, r *result.Rightsizing) error {
 	o.Size.Progress = o.progress("Sizing as it is")
-	before, err := size.Search(ctx, c, o.Size, true)
+	before, err := size.Search(ctx, c, o.Size, solver.Totals)
 	if err != nil {
 		return err
 	}
@@ -148,7 +149,7 @@ func sizeBeforeAndAfter(ctx context.Context, c *loaded.Cluster, o Options, rewri
 	if rewrite != nil {
 		// Sizing takes its pools from the state and its pods from the input, so both start from the same nodes.
 		o.Size.Progress = o.progress("Sizing with the advice")
-		after, err = size.Search(ctx, rewritten(c, rewrite), o.Size, true)
+		after, err = size.Search(ctx, rewritten(c, rewrite), o.Size, solver.Totals)
 		if err != nil {
 			return err
 		}

@@ -74,7 +74,7 @@ func (o Options) Check() error {
 // Ask looks for the cheapest cluster that runs the same workloads and meets the
 // requirements. It runs on all cores, and leaves this cluster as it was.
 func Ask(ctx context.Context, c *loaded.Cluster, o Options) (*result.Sizing, error) {
-	s, err := Search(ctx, c, o, false)
+	s, err := Search(ctx, c, o, solver.Everything)
 	if err != nil || !s.Accepted() || sizesItself(c) {
 		return s, err
 	}
@@ -103,13 +103,13 @@ func Ask(ctx context.Context, c *loaded.Cluster, o Options) (*result.Sizing, err
 	return s, nil
 }
 
-// Search is Ask without the topologies and the existing nodes. With poolsOnly it also skips the requirements and the savings.
-func Search(ctx context.Context, c *loaded.Cluster, o Options, poolsOnly bool) (*result.Sizing, error) {
+// Search is Ask without the topologies and the existing nodes.
+func Search(ctx context.Context, c *loaded.Cluster, o Options, detail solver.Detail) (*result.Sizing, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
 	if sizesItself(c) {
-		return bill(ctx, c, o, !poolsOnly)
+		return bill(ctx, c, o, detail == solver.Everything)
 	}
 	types, notes, err := typesFor(c, o)
 	if err != nil {
@@ -126,7 +126,7 @@ func Search(ctx context.Context, c *loaded.Cluster, o Options, poolsOnly bool) (
 		Namespace: c.Input.Namespace, Platform: fleet.Platform(c.Input.Platform),
 		Requirements: solver.Requirements{Spare: o.Spare, NodeDeleted: o.NodeDeleted, Strict: o.Strict, Orders: max(1, o.Orders)},
 		Types:        types, Architectures: o.Architectures, MaxPools: o.MaxPools,
-		Designed: c.Designed, PoolsOnly: poolsOnly, Progress: o.Progress,
+		Designed: c.Designed, Detail: detail, Progress: o.Progress,
 		Autoscale: !c.Input.NoAutoscale, TodaysAutoscaler: c.AutoscalerOrNil(),
 		Today: func(ctx context.Context, order int) (*cluster.Cluster, error) {
 			options := c.Options
@@ -136,7 +136,7 @@ func Search(ctx context.Context, c *loaded.Cluster, o Options, poolsOnly bool) (
 	}
 	// What was left out may need any of today's nodes.
 	if _, coverage := c.Report(loaded.IfMoved); !coverage.Accepted() {
-		input.PoolsOnly = true
+		input.Detail = min(detail, solver.Pools)
 		input.KeepNodes = !c.Designed
 	}
 	if c.State.HasQueuedPods() && !c.Designed {

@@ -14,6 +14,7 @@ import (
 	"stowage/internal/analysis/drill"
 	"stowage/internal/analysis/inventory"
 	"stowage/internal/analysis/loaded"
+	"stowage/internal/analysis/size/solver"
 	"stowage/internal/input/catalog"
 	"stowage/internal/kube/finding"
 	"stowage/internal/kube/object"
@@ -123,12 +124,12 @@ func tryLayout(ctx context.Context, c *loaded.Cluster, b *layoutBuilder, t layou
 	if err != nil {
 		return result.Topology{}, err
 	}
-	sizing, err := Search(ctx, start, t.options, true)
+	sizing, err := Search(ctx, start, t.options, solver.Pools)
 	passed := err == nil && sizing.Holds() && (sizing.Unspread == nil || !sizing.Unspread.AsWritten)
 	if (err != nil || len(sizing.Pools) == 0) && len(t.options.Survive) > 0 {
 		noDrills := t.options
 		noDrills.Survive = nil
-		sizing, err = Search(ctx, start, noDrills, true)
+		sizing, err = Search(ctx, start, noDrills, solver.Pools)
 	}
 	if err != nil {
 		return result.Topology{}, err

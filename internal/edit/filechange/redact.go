@@ -65,9 +65,8 @@ func (r *redactor) tokens(line int) []token {
 	at := sort.SearchInts(r.starts, line+1) - 1
 	if document := r.documents[at]; document != nil {
 		r.documents[at] = nil
-		var root yaml.Node
-		if yaml.Unmarshal(document, &root) == nil {
-			r.walk(&root, r.starts[at], "")
+		if root, err := yamledit.Tree(string(document)); err == nil {
+			r.walk(root, r.starts[at], "")
 		}
 	}
 	return r.visible[line]

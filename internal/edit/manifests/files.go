@@ -53,7 +53,7 @@ func (f *fileEditor) open(path string) *manifest {
 		return nil
 	}
 	text, err := os.ReadFile(path)
-	if err != nil || snapshotKind.Match(text) {
+	if err != nil || bytes.Contains(text, []byte("Snapshot")) && snapshotKind.Match(text) {
 		return nil
 	}
 	// This rules out a compressed file.

@@ -22,7 +22,6 @@ type syntax struct {
 }
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 	// gap is space and comments.
 	gap = regexp.MustCompile(`^(?:\s|#[^\r\n]*)*`)
 	// property is an anchor or a tag.
@@ -31,19 +30,44 @@ var (
 	doubleQuoted = regexp.MustCompile(`^"(?:[^"\\]|\\(?s:.))*"`)
 )
 
-func parse(text string) (*syntax, error) {
+// Tree parses one document.
+func Tree(text string) (*yaml.Node, error) {
+	// The parser would hold every token of a document in braces, in case it is all one key. After a marker it cannot be.
+	marker := ""
+	if strings.HasPrefix(text, "{") {
+		marker = "--- "
+	}
 	var doc, more yaml.Node
-	dec := yaml.NewDecoder(strings.NewReader(text))
+	dec := yaml.NewDecoder(strings.NewReader(marker + text))
 	if dec.Decode(&doc) != nil || len(doc.Content) != 1 || !errors.Is(dec.Decode(&more), io.EOF) {
 		return nil, errors.New("the text there is not a single YAML or JSON document")
 	}
-	s := &syntax{text: text, root: doc.Content[0], lines: []int{0}, isJSON: json.Valid([]byte(text))}
-	for _, at := range lineBreak.FindAllStringIndex(text, -1) {
-		s.lines = append(s.lines, at[1])
+	shiftFirstLine(doc.Content[0], -len(marker))
+	return doc.Content[0], nil
+}
+
+func shiftFirstLine(n *yaml.Node, columns int) {
+	if n.Line == 1 {
+		n.Column += columns
+		for _, child := range n.Content {
+			shiftFirstLine(child, columns)
+		}
+	}
+}
+
+func parse(text string) (*syntax, error) {
+	root, err := Tree(text)
+	if err != nil {
+		return nil, err
+	}
+	s := &syntax{text: text, root: root, lines: []int{0}, isJSON: json.Valid([]byte(text))}
+	for at, r := range text {
+		if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text[at:], "\r\n") {
+			s.lines = append(s.lines, at+utf8.RuneLen(r))
+		}
 	}
 	const minBudget = 100_000
 	r := resolver{budget: minBudget + len(text)}
-	var err error
 	s.resolved, err = r.value(s.root, 0)
 	return s, err
 }
@@ -227,10 +251,10 @@ func (s *syntax) lineEnd(at int) int {
 
 func (s *syntax) nextLine(at int) int {
 	at = s.lineEnd(at)
-	if at == len(s.text) {
-		return at
+	if strings.HasPrefix(s.text[at:], "\r\n") {
+		return at + 2
 	}
-	return s.past(lineBreak, at)
+	return min(at+1, len(s.text))
 }
 
 // indentOf gives the space with which the line around an offset begins.

@@ -27,7 +27,7 @@ func (s *Server) selects(q *clusterQuota, name string) bool {
 }
 
 // PutClusterQuota is PutQuota for a ClusterResourceQuota. existing has the usages of every namespace.
-func (s *Server) PutClusterQuota(v *object.ClusterResourceQuota, existing iter.Seq[*Usage]) (undo func()) {
+func (s *Server) PutClusterQuota(v *object.ClusterResourceQuota, existing iter.Seq[Usage]) (undo func()) {
 	q := &clusterQuota{labels: labels.Everything(), annotations: labels.ValidatedSetSelector(v.Spec.Selector.Annotations)}
 	if stated := v.Spec.Selector.Labels; stated != nil {
 		var err error
@@ -42,7 +42,7 @@ func (s *Server) PutClusterQuota(v *object.ClusterResourceQuota, existing iter.S
 		replaced = old.trackedQuota
 	}
 	selected := map[string]bool{}
-	inSelected := func(yield func(*Usage) bool) {
+	inSelected := func(yield func(Usage) bool) {
 		for u := range existing {
 			if _, known := selected[u.namespace]; !known {
 				selected[u.namespace] = s.selects(q, u.namespace)
@@ -51,9 +51,8 @@ func (s *Server) PutClusterQuota(v *object.ClusterResourceQuota, existing iter.S
 				continue
 			}
 			// trackQuota counts what is in the quota's own namespace, which is none.
-			pooled := *u
-			pooled.namespace = ""
-			if !yield(&pooled) {
+			u.namespace = ""
+			if !yield(u) {
 				return
 			}
 		}

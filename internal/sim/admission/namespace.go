@@ -33,7 +33,7 @@ type settings struct {
 
 // PutNamespace stores or replaces a namespace, or with nil forgets it. What exists
 // in it joins or leaves the ClusterResourceQuotas that start or stop selecting it.
-func (s *Server) PutNamespace(name string, v *corev1.Namespace, existing iter.Seq[*Usage]) (undo func()) {
+func (s *Server) PutNamespace(name string, v *corev1.Namespace, existing iter.Seq[Usage]) (undo func()) {
 	ns := s.namespace(name)
 	before := ns.settings
 	left := s.clusterQuotasOf(name)
@@ -45,7 +45,7 @@ func (s *Server) PutNamespace(name string, v *corev1.Namespace, existing iter.Se
 	if !slices.Equal(left, joined) {
 		for u := range existing {
 			if u.namespace == name {
-				usages = append(usages, u)
+				usages = append(usages, new(u))
 			}
 		}
 	}

@@ -66,8 +66,10 @@ type billItem struct {
 }
 
 func (i billItem) exceeds() bool {
-	after := i.entry.used.total()
-	after.Add(i.amount)
+	after := i.amount.DeepCopy()
+	if used := &i.entry.used.sum; used.Sign() > 0 {
+		after.Add(*used)
+	}
 	return after.Cmp(i.entry.hard) > 0
 }
 
@@ -135,6 +137,8 @@ type trackedQuota struct {
 	entries []quotaEntry // sorted by name
 	// podsOnly marks a quota with scopes, in a release where no scope matches a claim.
 	podsOnly bool
+	// countsObjects means that some entry is for other kinds than pods.
+	countsObjects bool
 }
 
 // quotaEntry is one resource of a quota.
@@ -150,7 +154,7 @@ type quotaEntry struct {
 func (q *trackedQuota) GetName() string { return q.name }
 
 // trackQuota takes the usage as PutQuota describes.
-func (s *Server) trackQuota(quota *corev1.ResourceQuota, replaced *trackedQuota, existing iter.Seq[*Usage]) *trackedQuota {
+func (s *Server) trackQuota(quota *corev1.ResourceQuota, replaced *trackedQuota, existing iter.Seq[Usage]) *trackedQuota {
 	q := &trackedQuota{name: quota.Name, scopes: scopesOf(&quota.Spec)}
 	q.podsOnly = len(q.scopes) > 0 && !s.release.Has(release.KeepsAttributesClass)
 	known := map[corev1.ResourceName]quantitySum{}
@@ -174,12 +178,13 @@ func (s *Server) trackQuota(quota *corev1.ResourceQuota, replaced *trackedQuota,
 			unknown = append(unknown, i)
 		}
 		q.entries = append(q.entries, quotaEntry{name, podMetricFor(name), s.deviceClassOf(name), compact(hard[name]), used})
+		q.countsObjects = q.countsObjects || q.entries[i].metric.source == notPods || q.entries[i].deviceClass != ""
 	}
 	if len(unknown) == 0 {
 		return q
 	}
 	for u := range existing {
-		if u.namespace == quota.Namespace && q.matches(u) {
+		if u.namespace == quota.Namespace && q.matches(&u) {
 			for _, i := range unknown {
 				q.entries[i].used.add(u.amount(&q.entries[i]), +1)
 			}
@@ -305,5 +310,7 @@ func (t *quantitySum) total() resource.Quantity {
 	return total
 }
 
-// HasQuota reports whether anything in the namespace is counted at all.
-func (s *Server) HasQuota(namespace string) bool { return len(s.quotasOf(namespace)) > 0 }
+// CountsObjects reports whether a quota counts anything but pods in the namespace.
+func (s *Server) CountsObjects(namespace string) bool {
+	return slices.ContainsFunc(s.quotasOf(namespace), func(q *trackedQuota) bool { return q.countsObjects })
+}

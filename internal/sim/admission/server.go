@@ -97,11 +97,11 @@ func (s *Server) Put(v object.Value) (undo func()) {
 	case *resourcev1.DeviceClass:
 		return s.deviceClasses.put(v)
 	case *corev1.Namespace:
-		return s.PutNamespace(v.Name, v, func(func(*Usage) bool) {})
+		return s.PutNamespace(v.Name, v, func(func(Usage) bool) {})
 	case *corev1.LimitRange:
 		return s.namespace(v.Namespace).limitRanges.put(withLimitDefaults(v))
 	case *corev1.ResourceQuota:
-		return s.PutQuota(v, func(func(*Usage) bool) {})
+		return s.PutQuota(v, func(func(Usage) bool) {})
 	}
 	return func() {}
 }
@@ -109,7 +109,7 @@ func (s *Server) Put(v object.Value) (undo func()) {
 // PutQuota stores or replaces a quota. Each used amount comes from the first of:
 // the status of a live quota, the quota that it replaces, the sum of existing.
 // Usages of other namespaces in existing are skipped.
-func (s *Server) PutQuota(q *corev1.ResourceQuota, existing iter.Seq[*Usage]) (undo func()) {
+func (s *Server) PutQuota(q *corev1.ResourceQuota, existing iter.Seq[Usage]) (undo func()) {
 	quotas := &s.namespace(q.Namespace).quotas
 	replaced, _ := quotas.get(q.Name)
 	return s.changeQuotas(quotas.put(s.trackQuota(q, replaced, existing)))

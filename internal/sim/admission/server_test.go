@@ -47,8 +47,8 @@ func TestWhereAQuotaStarts(t *testing.T) {
 	elsewhere.SetNamespace("other")
 	finished := decode(t, podWith("{requests: {memory: 1Gi}}")).(*corev1.Pod)
 	finished.Status.Phase = corev1.PodSucceeded
-	existing := []*admission.Usage{
-		usageOf(t, "1Gi"), usageOf(t, "1Gi"), new(admission.ObjectUsage(elsewhere)), new(admission.PodUsage(finished)),
+	existing := []admission.Usage{
+		*usageOf(t, "1Gi"), *usageOf(t, "1Gi"), admission.ObjectUsage(elsewhere), admission.PodUsage(finished),
 	}
 
 	for _, test := range []struct {

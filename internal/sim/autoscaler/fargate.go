@@ -2,7 +2,6 @@ package autoscaler
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -36,13 +35,12 @@ func newProfile(p *fleet.Provisioner) *profile {
 	})}
 }
 
-// Steer keeps a pod that a Fargate profile claims off every other node.
-func (a *Autoscaler) Steer(pod *corev1.Pod) {
-	if pod.Spec.NodeName == "" && a.profileFor(pod.Namespace, pod.Labels) != nil {
-		selector := map[string]string{eks.ComputeTypeLabel: "fargate"}
-		maps.Copy(selector, pod.Spec.NodeSelector)
-		pod.Spec.NodeSelector = selector
+// Steering keeps a pod that a Fargate profile claims off every other node.
+func (a *Autoscaler) Steering(namespace string, labels map[string]string) map[string]string {
+	if a.profileFor(namespace, labels) == nil {
+		return nil
 	}
+	return map[string]string{eks.ComputeTypeLabel: "fargate"}
 }
 
 func (a *Autoscaler) profileOf(class *scheduler.Class) *profile {

@@ -64,7 +64,7 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 	bare := len(arrivals)
 	slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(applyOrder(objects[a].Value), applyOrder(objects[b].Value)) })
 	batch := make(map[object.Ref]int, len(others))
-	for i, read := range prefetch(others, func(i int, into *parsedWorkload) { *into = c.parseWorkload(objects[i].Value) }) {
+	for i, read := range prefetch(others, func(i int, into *parsedObject) { *into = c.parse(objects[i].Value, true) }) {
 		o := objects[i]
 		ref := objects[i].Ref()
 		if first, repeated := batch[ref]; repeated {
@@ -77,7 +77,7 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 			arrivals = append(arrivals, i)
 		}
 	}
-	c.parsed = parsedWorkload{}
+	c.parsed = parsedObject{}
 	if err := c.checkSize(bare, c.work.woken); err != nil {
 		return nil, err
 	}
@@ -243,7 +243,7 @@ func (c *Cluster) create(o object.Object) *cause.Refusal {
 		closed.Name = o.Value.GetName()
 		return closed
 	}
-	if c.api.HasQuota(o.Value.GetNamespace()) {
+	if c.api.CountsObjects(o.Value.GetNamespace()) {
 		usage := admission.ObjectUsage(o.Value)
 		if refusal := c.api.CheckQuota(&usage); refusal != nil {
 			refusal.Name = o.Value.GetName()

@@ -18,8 +18,8 @@ import (
 // Autoscaler adds nodes for the pods that find none. It keeps no state, so any
 // number of clusters can share one.
 type Autoscaler interface {
-	// Steer may change a new pod, as a webhook would. It is not asked about a DaemonSet's.
-	Steer(pod *corev1.Pod)
+	// Steering gives the node labels, if any, that its webhook has a new pod select. It is not asked about a DaemonSet's.
+	Steering(namespace string, labels map[string]string) map[string]string
 	// Scale is called whenever the cluster has settled, and leaves it settled.
 	// While it runs, Settle does not call it again.
 	Scale(ctx context.Context, c *Cluster) error
@@ -38,7 +38,6 @@ func (c *Cluster) autoscale(ctx context.Context) error {
 func (c *Cluster) SetAutoscaler(a Autoscaler) {
 	set(c, &c.options.Autoscaler, a)
 	c.changes++
-	set(c, &c.scalerSetAt, c.changes)
 }
 
 // HasAutoscaler reports whether the cluster can grow by itself.

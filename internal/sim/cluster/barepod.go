@@ -4,23 +4,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"stowage/internal/kube/cause"
 	"stowage/internal/kube/object"
-	"stowage/internal/sim/operator"
 )
 
 // admittedPod is a pod as the API server would store it, quota aside.
 type admittedPod struct {
-	pod        corev1.Pod
-	refusal    *cause.Refusal
-	injections []operator.Injection
+	pod corev1.Pod
+	admissionResult
+	// inherited, unless nil, is the template that an earlier cluster made of it, and then the rest is not set.
+	inherited *Template
 }
 
 // admitBare admits v if it is a pod. It reads the policies and changes nothing.
 func (c *Cluster) admitBare(v object.Value, into *admittedPod) {
-	if source, isPod := v.(*corev1.Pod); isPod {
-		into.pod = asCreated(source)
-		into.injections, into.refusal = c.admit(&into.pod, nil)
+	source, isPod := v.(*corev1.Pod)
+	if !isPod {
+		return
+	}
+	// The selector of its owner may differ by now.
+	if into.inherited = c.inheritedTemplate(source); into.inherited == nil || len(source.OwnerReferences) > 0 {
+		into.pod, into.inherited = asCreated(source), nil
+		into.admissionResult = c.admit(&into.pod, nil)
 	}
 }
 
@@ -47,14 +51,17 @@ func (c *Cluster) applyPod(source *corev1.Pod, admitted *admittedPod, origin obj
 
 	owners := c.ownershipOf(source)
 	pod := &admitted.pod
-	t := c.admitted(pod, admitted.refusal, owners.ownerSelector, origin)
-	t.source, t.Owner = source, owners.owner
-	t.ticket = c.ticketFor(pod, owners.controller)
-	c.noteInjections(t, admitted.injections)
+	t := admitted.inherited
+	if t == nil {
+		t = c.admitted(pod, admitted.admissionResult, owners.ownerSelector, origin)
+		t.source, t.Owner = source, owners.owner
+		t.ticket = c.ticketFor(pod, owners.controller)
+	}
+	c.leaveTemplate(t)
 	set(c, &c.ranks, c.ranks+1)
 	p := c.newPod(name, t, c.ranks)
 	c.register(p)
-	if t.refusal == nil {
+	if t.refusal == nil && c.lints() {
 		for _, f := range c.lintPod(p.Ref(), pod, t, nil) {
 			c.report(f)
 		}

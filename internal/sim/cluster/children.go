@@ -35,7 +35,7 @@ func (c *Cluster) makeChild(ctl *controller, wanted int) *cause.Refusal {
 	default:
 		return nil
 	}
-	if c.api.HasQuota(ctl.ref.Namespace) {
+	if c.api.CountsObjects(ctl.ref.Namespace) {
 		v := w.Child()
 		usage := admission.ObjectUsage(v)
 		if refusal := c.api.Charge(&usage); refusal != nil {
@@ -52,7 +52,7 @@ func (c *Cluster) makeChild(ctl *controller, wanted int) *cause.Refusal {
 func (c *Cluster) trimHistory(ctl *controller) {
 	const defaultLimit = 10
 	deployment, ok := ctl.entry.Value.(*appsv1.Deployment)
-	if !ok || ctl.rolling {
+	if !ok || ctl.rolling || ctl.childRefusal != nil {
 		return
 	}
 	surplus := len(ctl.children) - 1 - int(max(0, ptr.Deref(deployment.Spec.RevisionHistoryLimit, defaultLimit)))
@@ -72,7 +72,7 @@ func (c *Cluster) trimHistory(ctl *controller) {
 }
 
 func (c *Cluster) deleteChild(ctl *controller, ch child) {
-	if ch.counted && c.api.HasQuota(ctl.ref.Namespace) {
+	if ch.counted && c.api.CountsObjects(ctl.ref.Namespace) {
 		c.updateQuota(ctl.ref.Namespace, ch.revision.Child(), nil)
 		c.work.quotaFreed = true
 	}

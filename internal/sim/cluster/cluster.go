@@ -58,8 +58,8 @@ type Options struct {
 	MayBeEmpty bool
 	// NewNodes means that no node without a uid was there before this run, so each gets the pods of live DaemonSets.
 	NewNodes bool
-	// ParseCache may be nil.
-	ParseCache *ParseCache
+	// Recycler may be nil.
+	Recycler *Recycler
 	// RecheckPending asks for a Recheck of each pod that a real scheduler left Pending.
 	RecheckPending bool
 }
@@ -70,13 +70,16 @@ type Cluster struct {
 	api     *admission.Server
 	sched   *scheduler.Scheduler
 	journal journal
-	// injector simulates the sidecar webhooks, and injected has what it did.
+	// injector simulates the sidecar webhooks.
 	injector *operator.Injector
-	injected map[*Template][]operator.Injection
+	policies *policyEra
+	// inherited is what an earlier cluster has left to this one, and left what this one has for the next.
+	inherited, left remains
 
 	// entries holds every object but pods. Those in order may have been deleted.
-	entries map[object.Ref]*entry
-	order   []*entry
+	entries    map[object.Ref]*entry
+	order      []*entry
+	namespaces namespaceIndex
 	// dependents are the objects that have named each owner as their controller.
 	dependents map[object.Ref][]*entry
 	nodes      map[string]*Node
@@ -108,8 +111,7 @@ type Cluster struct {
 	breaches []Breach
 
 	outages outages
-	// watch is nil unless Watch is running.
-	watch *readyWatch
+	watch   readyWatch
 
 	work workQueue
 	// scaling is set while the autoscaler is at work, and restarting while a LeaderWorkerSet's group is deleted.
@@ -121,17 +123,15 @@ type Cluster struct {
 	ranks int32
 	// generated counts the names made from a generateName.
 	generated int
-	// changes counts the events that can alter a scheduling decision. policies is its count at the last that could alter admission.
-	changes, policies int
-	// scalerSetAt is its count when the autoscaler was set.
-	scalerSetAt int
+	// changes counts the events that can alter a scheduling decision.
+	changes int
 
 	findings   []finding.Finding
 	nodeLabels *lint.NodeLabels
 	trace      *Trace
 	rechecks   []Recheck
-	// parsed is the workload being applied, and scratch the pod being admitted.
-	parsed  parsedWorkload
+	// parsed is the object being applied, and scratch the pod being admitted.
+	parsed  parsedObject
 	scratch corev1.Pod
 }
 
@@ -143,29 +143,39 @@ var ErrNoNodes = errors.New("the input has no nodes")
 
 // New takes the live objects as they are, applies the others on top, and lets the cluster settle.
 func New(ctx context.Context, objects []object.Object, options Options) (*Cluster, error) {
+	var pods, workloads, liveCount int
+	for _, o := range objects {
+		if _, isPod := o.Value.(*corev1.Pod); isPod {
+			pods++
+		} else if object.TemplateOf(o.Value) != nil {
+			workloads++
+		}
+		if o.Live() {
+			liveCount++
+		}
+	}
 	c := &Cluster{
 		options:           options,
 		api:               admission.New(options.Release),
-		sched:             scheduler.New(options.Release, options.Profiles, options.Seed),
 		injector:          operator.NewInjector(options.Rules, options.Customs),
-		injected:          map[*Template][]operator.Injection{},
-		entries:           map[object.Ref]*entry{},
+		entries:           make(map[object.Ref]*entry, len(objects)-pods),
 		dependents:        map[object.Ref][]*entry{},
 		nodes:             map[string]*Node{},
-		named:             make(map[object.Ref]*Pod, len(objects)),
+		named:             make(map[object.Ref]*Pod, pods),
 		nominated:         map[*Pod]*Node{},
 		claimRefusals:     map[*Pod]*cause.Refusal{},
 		publishers:        publishers(objects),
 		queues:            queues{known: hasQueues(objects), admitted: map[object.Ref]*struct{}{}},
+		watch:             readyWatch{at: map[object.Ref]*int{}},
 		gangs:             map[object.Ref]*gang{},
 		lacksDevices:      lacksDevices(objects),
-		controllers:       map[object.Ref]*controller{},
+		controllers:       make(map[object.Ref]*controller, workloads),
 		orphanReplicaSets: map[object.Ref][]*controller{},
 		autoscalers:       map[object.Ref]*autoscalingv2.HorizontalPodAutoscaler{},
 	}
+	c.inherit()
 	c.api.SetPlatform(options.Platform, options.DefaultNodeSelector)
-	var live []object.Object
-	applied := make([]object.Object, 0, len(objects))
+	live, applied := make([]object.Object, 0, liveCount), make([]object.Object, 0, len(objects)-liveCount)
 	for _, o := range objects {
 		if o.Live() {
 			live = append(live, o)

@@ -26,10 +26,16 @@ type controller struct {
 	replicas   int32
 	rank       int32
 	unscalable bool
+	// stopped means that its workload has been deleted.
+	stopped bool
 
 	// pods has every pod that it ever had, and made counts those that it made.
 	pods []*Pod
 	made int32
+	// newestLive is nil unless the input shows any of them.
+	newestLive *Pod
+	// tally is of the pods that it has now.
+	tally tally
 	// losses counts the pods that were taken from it.
 	losses int32
 	// byIndex is for StatefulSets. All pods below readyBelow are known to run.
@@ -38,6 +44,8 @@ type controller struct {
 	// onNode and reach are for DaemonSets.
 	onNode map[*Node]*Pod
 	reach  workload.Eligibility
+	// goneBelow is the number of its first pods that a DaemonSet's rollout knows to be gone.
+	goneBelow int
 
 	// children are a Deployment's ReplicaSets, oldest first, or a CronJob's Job. childRefusal is why quota refused the latest.
 	children     []child
@@ -53,15 +61,11 @@ type controller struct {
 	// rolling marks one with pods from an earlier template.
 	rolling bool
 
-	// template is admitted from workload under the policies numbered admittedAt.
-	template   *Template
-	admittedAt int
-	findings   []finding.Finding
+	// template is admitted from workload.
+	template *Template
+	findings []finding.Finding
 
-	// These are caches. watchedAt is its place among the changes of watchedBy.
 	admissions admissions
-	watchedBy  *readyWatch
-	watchedAt  int
 
 	// These belong to the workQueue.
 	woken, fullSync bool
@@ -71,8 +75,30 @@ type controller struct {
 	outdatedNodes []*Node
 }
 
+// tally spares a controller a look at each of its pods.
+type tally struct{ replicas, unready, rejected int }
+
+// count adds a pod to its controller's tally and to its budgets, or with sign -1 takes it out.
+func (c *Cluster) count(p *Pod, sign int) {
+	if p.Status == Absent {
+		return
+	}
+	c.pdbs.count(p, int32(sign))
+	switch ctl := p.controller; {
+	case ctl == nil:
+	case p.Status == Rejected:
+		ctl.tally.rejected += sign
+	case p.countsAsReplica():
+		ctl.tally.replicas += sign
+		if !p.healthy() {
+			ctl.tally.unready += sign
+		}
+	}
+}
+
 func (c *Cluster) newController(ref object.Ref) *controller {
-	ctl := &controller{ref: ref, rank: c.ranks, unscalable: unscalable(ref.Kind)}
+	ctl := &controller{ref: ref, rank: c.ranks, unscalable: unscalable(ref.Kind), admissions: c.inherited.admissions[ref]}
+	delete(c.inherited.admissions, ref)
 	put(c, c.controllers, ref, ctl)
 	return ctl
 }
@@ -220,6 +246,8 @@ func (c *Cluster) setObject(ctl *controller, e *entry, w *workload.Workload) {
 		pods = append(pods, replicaSet.owned()...)
 	}
 	set(c, &ctl.pods, nil)
+	set(c, &ctl.goneBelow, 0)
+	set(c, &ctl.newestLive, nil)
 	for _, p := range pods {
 		c.attach(ctl, p)
 	}
@@ -293,6 +321,7 @@ func (c *Cluster) stop(ctl *controller) {
 		c.deleteChild(ctl, ch)
 	}
 	put(c, c.controllers, ctl.ref, nil)
+	set(c, &ctl.stopped, true)
 	set(c, &ctl.workload, nil)
 	for _, p := range ctl.pods {
 		if p.controller == ctl && p.Status != Absent {
@@ -369,9 +398,9 @@ func (c *Cluster) countLoss(ctl *controller) {
 // reassign gives a pod another controller, or none.
 func (c *Cluster) reassign(p *Pod, ctl *controller) {
 	assign := func(ctl *controller) {
-		c.pdbs.count(p, -1)
+		c.count(p, -1)
 		p.controller = ctl
-		c.pdbs.count(p, 1)
+		c.count(p, 1)
 	}
 	if old := p.controller; c.journal.open > 0 {
 		c.onUndo(func() { assign(old) })

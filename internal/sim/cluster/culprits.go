@@ -24,7 +24,7 @@ func (c *Cluster) noteBreaches(victim *Pod) {
 	c.IndexBudgets()
 	for _, b := range c.pdbs.covering(victim) {
 		spec := &b.object.Spec
-		if b.Allowed() > 0 || spec.MinAvailable == nil && spec.MaxUnavailable == nil {
+		if b.allowed() > 0 || spec.MinAvailable == nil && spec.MaxUnavailable == nil {
 			continue
 		}
 		rule := "maxUnavailable " + spec.MaxUnavailable.String()

@@ -55,7 +55,17 @@ func (c *Cluster) rollDaemons(ctl *controller) {
 	if pace.Surge == 0 {
 		room -= c.unreachableDaemons(ctl)
 	}
-	for _, p := range ctl.pods {
+	gone := ctl.goneBelow
+	for gone < len(ctl.pods) && ctl.pods[gone].Status == Absent {
+		gone++
+	}
+	set(c, &ctl.goneBelow, gone)
+	// While all goes well, only the next few pods matter.
+	calm := !ctl.fullSync && len(ctl.dirtyNodes) == 0 && ctl.tally.unready == 0 && c.outages.notReady == 0
+	for _, p := range ctl.pods[gone:] {
+		if calm && len(outdated) > room {
+			break
+		}
 		if p.controller != ctl || !p.countsAsReplica() {
 			continue
 		}

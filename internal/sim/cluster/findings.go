@@ -58,6 +58,9 @@ func (c *Cluster) reportUncompared(e *entry) {
 	}
 }
 
+// lints is false during Watch and with a Recycler, where nobody reads the findings about new pods.
+func (c *Cluster) lints() bool { return !c.watch.on && c.options.Recycler == nil }
+
 // lintPod gives the findings about an admitted pod, on behalf of ref.
 func (c *Cluster) lintPod(ref object.Ref, pod *corev1.Pod, t *Template, ctl *controller) []finding.Finding {
 	findings := lint.Pod(ref, t.Origin, pod)
@@ -69,9 +72,8 @@ func (c *Cluster) lintPod(ref object.Ref, pod *corev1.Pod, t *Template, ctl *con
 			Fix:     "take that out, or grant one with `oc adm policy add-scc-to-user` and ignore admission-policy for it",
 		})
 	}
-	// Findings made during Watch are never read, and each rehearsal that loses a node would rebuild the index.
 	// On Autopilot, nobody labels nodes.
-	if c.watch == nil && !c.options.Provisioning.IsAutopilot() &&
+	if !c.options.Provisioning.IsAutopilot() &&
 		(len(pod.Spec.NodeSelector) > 0 || pod.Spec.Affinity != nil && pod.Spec.Affinity.NodeAffinity != nil) {
 		if c.nodeLabels == nil {
 			// This need not be journalled: undoing a change to a node restores the earlier index.

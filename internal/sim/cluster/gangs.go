@@ -131,8 +131,8 @@ func (c *Cluster) tryGang(p *Pod, failed func(short *cause.Gang, next *Pod)) {
 		failed(short, nil)
 		return
 	}
-	work, watch := c.work, c.watch
-	c.work, c.watch = workQueue{}, nil
+	work, watch := c.work, c.watch.on
+	c.work, c.watch.on = workQueue{}, false
 	mark := c.begin()
 	var next *Pod
 	for _, member := range pending {
@@ -147,7 +147,7 @@ func (c *Cluster) tryGang(p *Pod, failed func(short *cause.Gang, next *Pod)) {
 		failed(short, next)
 	}
 	c.finish(mark, true)
-	c.work, c.watch = work, watch
+	c.work, c.watch.on = work, watch
 	if short.Fitting >= short.MinMember && running == 0 {
 		if short.Lacking = c.lacking(spec.MinResources); short.Lacking != "" {
 			failed(short, nil)

@@ -70,11 +70,7 @@ func (c *Cluster) placeWithoutPreempting(p *Pod) (limit cause.Message, preempts 
 
 func (c *Cluster) whyUnplaced(p *Pod) (message cause.Message, preempts bool) {
 	message = c.Why(p)
-	if !c.sched.MayPreempt(p.Template.Class) {
-		return message, false
-	}
-	c.IndexBudgets()
-	if n, _ := c.sched.Preempt(&p.engine); n == nil {
+	if n, _ := c.findVictims(&p.engine); n == nil {
 		return message, false
 	}
 	return cause.MessageOf(c.sched.DiagnosePreemptor(&p.engine)), true

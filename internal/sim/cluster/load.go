@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -17,7 +18,9 @@ import (
 // load takes in what is already in the cluster, without admitting it again.
 // It also stores the nodes and priority classes of applied, because live pods may use them.
 func (c *Cluster) load(live, applied []object.Object) error {
-	var pods, quotas []object.Object
+	var quotas []object.Object
+	// The pods take the place of what has been loaded.
+	pods := live[:0]
 	for _, o := range live {
 		switch o.Value.(type) {
 		case *corev1.Pod:
@@ -67,7 +70,9 @@ func (c *Cluster) loadObject(o object.Object) {
 		return
 	}
 	o.Value, _ = c.api.Prune(o.Value)
+	c.parsed = c.parse(o.Value, false)
 	c.store(o)
+	c.parsed = parsedObject{}
 	claim, ok := o.Value.(*corev1.PersistentVolumeClaim)
 	if ok && claim.Spec.VolumeName == "" {
 		c.claims.unbound = append(c.claims.unbound, o.Ref())
@@ -88,14 +93,17 @@ func (c *Cluster) loadPod(o object.Object) {
 	}
 
 	owners := c.ownershipOf(source)
-	pod := &c.scratch
-	*pod = *source
-	t := c.compile(pod, owners.ownerSelector, o.Origin)
+	t := c.inheritedTemplate(source)
+	if t == nil || !reflect.DeepEqual(t.Class.OwnerSelector(), owners.ownerSelector) {
+		c.scratch = *source
+		t = c.compile(&c.scratch, owners.ownerSelector, o.Origin)
+	}
 	t.source = source
 	t.Owner = owners.owner
 	t.live = true
 	t.finished = finished
-	t.ticket = c.ticketFor(pod, owners.controller)
+	t.ticket = c.ticketFor(source, owners.controller)
+	c.leaveTemplate(t)
 	t.terminating = source.DeletionTimestamp != nil
 	_, mirror := source.Annotations[corev1.MirrorPodAnnotationKey]
 	t.static = mirror || owners.owner != nil && owners.owner.Kind == "Node"
@@ -203,6 +211,9 @@ func (c *Cluster) ownershipOf(pod *corev1.Pod) ownership {
 func (c *Cluster) attach(ctl *controller, p *Pod) {
 	c.reassign(p, ctl)
 	push(c, &ctl.pods, p)
+	if newest := ctl.liveSibling(); p.Template.live && (newest == nil || newest.CreationTimestamp.Before(&p.Template.source.CreationTimestamp)) {
+		set(c, &ctl.newestLive, p)
+	}
 	switch w := ctl.workload; {
 	case w == nil || p.Finished() || p.Status == Preempted:
 	case w.PerNode:

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -16,61 +15,52 @@ import (
 	"stowage/internal/sim/step"
 )
 
+// admissionResult is what became of a new pod on its way into the API server, quota aside.
+type admissionResult struct {
+	refusal    *cause.Refusal
+	injections []operator.Injection
+	// steering is what the autoscaler's webhook would have it select.
+	steering map[string]string
+}
+
 // admit takes a new pod through the sidecar webhooks and the API server. The
 // server runs its own plugins again after a webhook's change, so injecting first
 // comes to the same. ctl is the controller that makes the pod, or nil.
-func (c *Cluster) admit(pod *corev1.Pod, ctl *controller) ([]operator.Injection, *cause.Refusal) {
+func (c *Cluster) admit(pod *corev1.Pod, ctl *controller) admissionResult {
 	written := pod.Spec
 	injections, err := c.injector.Inject(pod, ctl.liveSibling())
 	if err != nil {
-		return nil, admission.Denied(err)
+		return admissionResult{refusal: admission.Denied(err)}
 	}
-	if c.options.Autoscaler != nil && (ctl == nil || ctl.ref.Kind != "DaemonSet") {
-		c.options.Autoscaler.Steer(pod)
+	result := admissionResult{injections: injections}
+	if ctl == nil || ctl.ref.Kind != "DaemonSet" {
+		result.steering = c.steering(pod.Namespace, pod.Labels)
+	}
+	if result.steering != nil && pod.Spec.NodeName == "" {
+		pod.Spec.NodeSelector = mergedLabels(result.steering, pod.Spec.NodeSelector)
 	}
 	if c.api.EnforcesSecurity(pod.Namespace) {
 		markUnknownSecurity(pod, &written, ctl)
 	}
-	if _, refusal := c.review(pod, ctl); refusal != nil {
-		return injections, refusal
+	if _, result.refusal = c.review(pod, ctl); result.refusal != nil {
+		return result
 	}
 	if refusal := c.api.CheckSystemClass(pod); refusal != nil && !c.mayHaveUnseenQuota(pod, ctl) {
-		return injections, refusal
+		result.refusal = refusal
 	}
-	return injections, nil
+	return result
 }
 
-// liveSibling gives the newest of the pods that the input shows, or nil. They come first.
+// liveSibling gives the newest of the pods that the input shows, or nil.
 func (ctl *controller) liveSibling() *corev1.Pod {
-	if ctl == nil {
+	if ctl == nil || ctl.newestLive == nil {
 		return nil
 	}
-	var newest *corev1.Pod
-	for _, p := range ctl.pods {
-		if !p.Template.live {
-			break
-		}
-		source := p.Template.source
-		if newest == nil || newest.CreationTimestamp.Before(&source.CreationTimestamp) {
-			newest = source
-		}
-	}
-	return newest
-}
-
-func (c *Cluster) noteInjections(t *Template, injections []operator.Injection) {
-	if len(injections) > 0 {
-		c.injected[t] = injections
-		c.onUndo(func() { delete(c.injected, t) })
-		t.Estimated = t.Estimated || slices.ContainsFunc(injections, func(i operator.Injection) bool { return i.Estimated })
-	}
+	return ctl.newestLive.Template.source
 }
 
 // injectionNotes gives one finding for each namespace and way of injecting.
 func (c *Cluster) injectionNotes() []finding.Finding {
-	if len(c.injected) == 0 {
-		return nil
-	}
 	type group struct {
 		namespace string
 		injection operator.Injection
@@ -78,7 +68,7 @@ func (c *Cluster) injectionNotes() []finding.Finding {
 	var groups []group
 	pods := map[group][]*Pod{}
 	for p := range c.Pods() {
-		for _, injection := range c.injected[p.Template] {
+		for _, injection := range p.Template.injections {
 			g := group{p.Namespace(), injection}
 			pods[g] = append(pods[g], p)
 			if len(pods[g]) == 1 {
@@ -130,7 +120,7 @@ func (c *Cluster) operate(ctx context.Context, s step.Operated, files []object.O
 	earlier := c.injector.SetCustoms(s.Customs)
 	c.onUndo(func() { c.injector.SetCustoms(earlier) })
 	// They decide which sidecars later pods get.
-	c.changePolicies()
+	c.changePolicies(nil)
 	for _, ref := range s.Remove {
 		if c.entries[ref] != nil {
 			c.Delete(ref)

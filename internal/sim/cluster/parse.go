@@ -1,42 +1,41 @@
 package cluster
 
 import (
-	"sync"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 
 	"stowage/internal/kube/object"
 	"stowage/internal/sim/workload"
 )
 
-// parsedWorkload is a workload as the API server and its controller would take it if it were new.
-type parsedWorkload struct {
+// parsedObject is an object as the API server, and for a workload its controller, would take it if it were new.
+type parsedObject struct {
 	value    object.Value
 	workload *workload.Workload
-	invalid  error
+	// invalid is known once it is checked, which a live object is not.
+	invalid error
+	checked bool
 }
 
-// ParseCache has the clusters of one release that are built from the same objects read and validate each workload once.
-// It is safe for concurrent use.
-type ParseCache struct{ byValue sync.Map }
-
-// parseWorkload needs nothing of the cluster. It gives the zero reading for other kinds.
-func (c *Cluster) parseWorkload(v object.Value) parsedWorkload {
-	if object.TemplateOf(v) == nil {
-		return parsedWorkload{}
+// parse needs nothing of the cluster's state, so it can run ahead of Apply. It leaves out a PriorityClass, which the others bear on.
+func (c *Cluster) parse(v object.Value, check bool) parsedObject {
+	if _, isClass := v.(*schedulingv1.PriorityClass); isClass {
+		return parsedObject{}
 	}
-	parse := func() parsedWorkload {
-		w, _ := workload.Of(v)
-		return parsedWorkload{v, w, c.api.Check(v, nil)}
-	}
-	cache := c.options.ParseCache
-	if cache == nil {
-		return parse()
-	}
-	found, known := cache.byValue.Load(v)
+	parsed, known := c.inherited.parsed[v]
 	if !known {
-		found, _ = cache.byValue.LoadOrStore(v, parse())
+		parsed.value = v
+		parsed.workload, _ = workload.Of(v)
 	}
-	parsed, _ := found.(parsedWorkload)
-	// A controller may give its workload an earlier revision.
-	parsed.workload = new(*parsed.workload)
+	if check && !parsed.checked {
+		parsed.invalid, parsed.checked = c.api.Check(v, nil), true
+	}
+	if c.left.parsed == nil {
+		return parsed
+	}
+	c.left.parsed[v] = parsed
+	if parsed.workload != nil {
+		// A controller may give its workload an earlier revision.
+		parsed.workload = new(*parsed.workload)
+	}
 	return parsed
 }

@@ -17,6 +17,8 @@ type pdbIndex struct {
 	sched *scheduler.Scheduler
 	// anchored files each budget under one label that its pods have, or else the empty one.
 	anchored map[pdbAnchor][]*pdbState
+	// stale are those of which the scheduler has an old status. Only a preemption needs it.
+	stale []*pdbState
 }
 
 type pdbAnchor struct{ namespace, key, value string }
@@ -24,6 +26,7 @@ type pdbAnchor struct{ namespace, key, value string }
 type pdbState struct {
 	scheduler.PDB
 	object *policyv1.PodDisruptionBudget
+	stale  bool
 	// wereHealthy counts the pods that were healthy in the input.
 	matching, healthy, wereHealthy int32
 	// owners counts the matching pods by controller.
@@ -136,8 +139,24 @@ func (x *pdbIndex) count(p *Pod, sign int32) {
 		if p.controller != nil {
 			b.addOwned(p.controller, sign)
 		}
-		x.sched.SetAllowed(&b.PDB, max(0, b.slack()))
+		if !b.stale {
+			b.stale, x.stale = true, append(x.stale, b)
+		}
 	}
+}
+
+// findVictims gives the node where preemption can make room for a pod and the pods that must leave it, or nil.
+func (c *Cluster) findVictims(p *scheduler.Pod) (*scheduler.Node, []*scheduler.Pod) {
+	if !c.sched.MayPreempt(p.Class) {
+		return nil, nil
+	}
+	c.IndexBudgets()
+	for _, b := range c.pdbs.stale {
+		b.stale = false
+		c.sched.SetAllowed(&b.PDB, b.allowed())
+	}
+	c.pdbs.stale = c.pdbs.stale[:0]
+	return c.sched.Preempt(p)
 }
 
 // DisruptionsAllowed gives what a PodDisruptionBudget's status would say now.
@@ -146,7 +165,7 @@ func (c *Cluster) DisruptionsAllowed(ref object.Ref) int32 {
 	for _, pdbs := range c.pdbs.anchored {
 		for _, b := range pdbs {
 			if b.object.Namespace == ref.Namespace && b.object.Name == ref.Name {
-				return b.Allowed()
+				return b.allowed()
 			}
 		}
 	}
@@ -177,6 +196,8 @@ func (b *pdbState) totalHealthy() int32 {
 	}
 	return b.healthy + max(0, b.object.Status.CurrentHealthy-b.wereHealthy)
 }
+
+func (b *pdbState) allowed() int32 { return max(0, b.slack()) }
 
 // slack gives the number of healthy pods above what the budget needs. It is negative below that.
 func (b *pdbState) slack() int32 {

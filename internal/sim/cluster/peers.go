@@ -50,10 +50,10 @@ func (c *Cluster) Passing(class *scheduler.Class, reasons []cause.Reason) ([]*No
 func (c *Cluster) DaemonSets() []*scheduler.Class {
 	var classes []*scheduler.Class
 	for _, ctl := range c.daemons {
-		if c.controllers[ctl.ref] != ctl || ctl.workload == nil {
+		if ctl.stopped || ctl.workload == nil {
 			continue
 		}
-		if ctl.template == nil || ctl.admittedAt != c.policies {
+		if !c.hasTemplate(ctl) {
 			c.admitTemplate(ctl, 0, "")
 		}
 		classes = append(classes, ctl.template.Class)

@@ -62,6 +62,8 @@ type Pod struct {
 	// wasHealthy marks a pod that the input shows running and ready.
 	wasHealthy bool
 	queued     bool
+	// registered means that it is or was in Cluster.named.
+	registered bool
 }
 
 // state is the part of a pod that changes.
@@ -192,6 +194,7 @@ func (c *Cluster) newPod(name string, t *Template, rank int32) *Pod {
 }
 
 func (c *Cluster) register(p *Pod) {
+	p.registered = true
 	put(c, c.named, p.Ref(), p)
 }
 
@@ -221,7 +224,7 @@ func (c *Cluster) setState(p *Pod, to state) {
 	if to.Status != Pending {
 		c.withdrawNomination(p)
 	}
-	c.pdbs.count(p, -1)
+	c.count(p, -1)
 	if from.node != nil {
 		c.sched.Unbind(&p.engine)
 		c.changes++
@@ -234,8 +237,8 @@ func (c *Cluster) setState(p *Pod, to state) {
 		c.api.Count(&to.Template.usage)
 	}
 	p.state, p.engine.Class = to, to.Template.Class
-	c.pdbs.count(p, 1)
-	c.watch.record(p, &from, c.pdbs)
+	c.count(p, 1)
+	c.record(p, &from)
 	if to.node != nil {
 		c.sched.Bind(&p.engine, to.node.engine)
 		c.changes++
@@ -310,8 +313,8 @@ func (c *Cluster) end(p *Pod, to state) {
 	if p.Status.active() && p.Template.ephemeral {
 		c.deleteClaims(workload.EphemeralClaims(new(p.Source())))
 	}
-	if key := p.Ref(); c.named[key] == p {
-		put(c, c.named, key, nil)
+	if p.registered && c.named[p.Ref()] == p {
+		put(c, c.named, p.Ref(), nil)
 	}
 	if p.charged() {
 		c.work.quotaFreed = true

@@ -111,14 +111,14 @@ func (c *Cluster) wantedReplicas(ctl *controller) int32 {
 	return ctl.workload.Replicas
 }
 
-func (c *Cluster) setQueueObject(e *entry, old object.Value) {
+func (c *Cluster) setQueueObject(e *entry, old, now object.Value) {
 	if old == nil {
 		push(c, &c.queues.objects, e)
 	}
 	if as[*object.ClusterQueue](e.Value) != nil {
 		set(c, &c.queues.known, true)
 	}
-	c.changePolicies()
+	c.changePolicies(now)
 	c.work.queuesChanged = true
 }
 
@@ -319,7 +319,6 @@ func (c *Cluster) start(job *waitingJob) {
 				to.Class, to.pdbs, to.failedAt, to.diagnosis = c.sched.Constrain(from.Class, nodeLabels, tolerations), nil, -1, cause.Message{}
 				to.ticket = new(*from.ticket)
 				to.ticket.clusterQueue, to.ticket.flavors = job.Admission.ClusterQueue, flavors
-				c.noteInjections(to, c.injected[from])
 			}
 			c.changeState(p, state{Template: to})
 			c.submit(p)

@@ -29,7 +29,8 @@ func (c *Cluster) Rechecks() []Recheck { return c.rechecks }
 // recheckPending runs between loading and applying, when the workQueue holds just
 // the live pods that have no node. It places none of them.
 func (c *Cluster) recheckPending() {
-	for _, p := range c.work.arrived {
+	for _, queued := range c.work.arrived {
+		p := queued.pod
 		source := p.Template.source
 		// What the engine does not model has a finding of its own.
 		message := recordedFailure(source)
@@ -65,13 +66,10 @@ func (c *Cluster) recheck(o *Recheck) {
 		o.Node = n.Object.Name
 		return
 	}
-	if c.sched.MayPreempt(pod.Class) {
-		c.IndexBudgets()
-		if n, victims := c.sched.Preempt(pod); n != nil {
-			o.Node = n.Object.Name
-			o.Victims = len(victims)
-			return
-		}
+	if n, victims := c.findVictims(pod); n != nil {
+		o.Node = n.Object.Name
+		o.Victims = len(victims)
+		return
 	}
 	o.Diagnosis = c.sched.Diagnose(pod)
 }

@@ -13,7 +13,7 @@ import (
 // reconcile makes and deletes pods until a controller has done all it can for now.
 func (c *Cluster) reconcile(ctl *controller) {
 	switch w := ctl.workload; {
-	case c.controllers[ctl.ref] != ctl || c.owningDeployment(ctl) != nil:
+	case ctl.stopped || c.owningDeployment(ctl) != nil:
 	case w == nil:
 		c.replaceLost(ctl)
 	case w.PerNode:
@@ -33,7 +33,7 @@ func (c *Cluster) createPod(ctl *controller, index int32, pin *Node) *Pod {
 	if pin != nil {
 		name = w.PodNameOn(pin.Object().Name)
 	}
-	if ctl.template == nil || ctl.admittedAt != c.policies || w.Distinct {
+	if !c.hasTemplate(ctl) || w.Distinct {
 		c.admitTemplate(ctl, index, name)
 	}
 	p := c.newPod(name, ctl.template, ctl.rank)
@@ -76,7 +76,32 @@ func (c *Cluster) deleteQuietly(p *Pod) {
 
 // reconcileReplicas serves the kinds whose pods are interchangeable.
 func (c *Cluster) reconcileReplicas(ctl *controller) {
-	var fresh, old, rejected []*Pod
+	wanted := max(0, int(ctl.replicas)-ctl.unseen)
+	if ctl.workload.Paused && !ctl.asRead && len(ctl.pods) == 0 {
+		wanted = 0
+	}
+	if refusal := c.makeChild(ctl, wanted); refusal != ctl.childRefusal {
+		set(c, &ctl.childRefusal, refusal)
+	}
+	if ctl.rolling || ctl.tally.rejected > 0 || ctl.tally.replicas > wanted {
+		c.replaceReplicas(ctl, wanted)
+		return
+	}
+	c.trimHistory(ctl)
+	c.addReplicas(ctl, wanted-ctl.tally.replicas)
+}
+
+func (c *Cluster) addReplicas(ctl *controller, count int) {
+	for range count {
+		set(c, &ctl.made, ctl.made+1)
+		c.createPod(ctl, ctl.made-1, nil)
+	}
+}
+
+// replaceReplicas is for a controller that has pods to delete: outdated ones, refused ones, or too many.
+func (c *Cluster) replaceReplicas(ctl *controller, wanted int) {
+	fresh, old := make([]*Pod, 0, ctl.tally.replicas), make([]*Pod, 0, ctl.tally.replicas)
+	var rejected []*Pod
 	for _, p := range ctl.pods {
 		switch {
 		case p.controller != ctl:
@@ -89,16 +114,11 @@ func (c *Cluster) reconcileReplicas(ctl *controller) {
 			fresh = append(fresh, p)
 		}
 	}
-	wanted := max(0, int(ctl.replicas)-ctl.unseen)
 	pace, rolls := workload.PaceOf(ctl.entry.Value, wanted)
 	if !rolls {
 		fresh = append(old, fresh...)
 		old = nil
 	}
-	if ctl.workload.Paused && !ctl.asRead && len(ctl.pods) == 0 {
-		wanted = 0
-	}
-	set(c, &ctl.childRefusal, c.makeChild(ctl, wanted))
 	if ctl.childRefusal != nil && !object.WorkloadOf(ctl.entry.Value).Strategy.Recreate {
 		// A rolling update takes no old pod away until it has its ReplicaSet.
 		pace = workload.Pace{Surge: max(1, pace.Surge)}
@@ -114,24 +134,17 @@ func (c *Cluster) reconcileReplicas(ctl *controller) {
 		old = c.scaleDownOld(old, fresh, wanted-pace.Unavailable)
 	}
 	set(c, &ctl.rolling, len(old) > 0 || ctl.rolling && !rolls)
-	if ctl.childRefusal == nil {
-		c.trimHistory(ctl)
-	}
+	c.trimHistory(ctl)
 
 	// A refused pod is tried again under its own name.
 	for _, p := range rejected {
 		c.deleteQuietly(p)
 	}
-	for range min(wanted-len(fresh), wanted+pace.Surge-len(fresh)-len(old)) {
-		index := ctl.made
-		if len(rejected) > 0 {
-			index = rejected[0].index
-			rejected = rejected[1:]
-		} else {
-			set(c, &ctl.made, index+1)
-		}
-		c.createPod(ctl, index, nil)
+	lacking := max(0, min(wanted-len(fresh), wanted+pace.Surge-len(fresh)-len(old)))
+	for _, p := range rejected[:min(lacking, len(rejected))] {
+		c.createPod(ctl, p.index, nil)
 	}
+	c.addReplicas(ctl, lacking-len(rejected))
 }
 
 // scaleDownOld deletes as many old pods as a rollout may while floor pods stay available, and gives the rest.
@@ -143,6 +156,9 @@ func (c *Cluster) scaleDownOld(old, fresh []*Pod, floor int) []*Pod {
 		}
 	}
 	spare = min(max(spare, 0), len(old))
+	if spare == 0 {
+		return old
+	}
 	for _, p := range sortForScaleDown(old)[:spare] {
 		c.deleteQuietly(p)
 	}

@@ -8,7 +8,6 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"stowage/internal/kube/cause"
 	"stowage/internal/kube/object"
 )
 
@@ -186,13 +185,13 @@ func (c *Cluster) templateLike(model *Pod, name string) *Template {
 	source := asCreated(new(model.Source()))
 	source.Name = name
 	pod := source
-	var refusal *cause.Refusal
+	var result admissionResult
 	if !like.live {
-		_, refusal = c.admit(&pod, model.controller)
+		result = c.admit(&pod, model.controller)
 	} else if !like.static {
 		pod.Spec.NodeName = ""
 	}
-	t := c.admitted(&pod, refusal, like.Class.OwnerSelector(), like.Origin)
+	t := c.admitted(&pod, result, like.Class.OwnerSelector(), like.Origin)
 	t.source = &source
 	t.Owner = like.Owner
 	return t

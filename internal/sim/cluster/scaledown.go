@@ -27,7 +27,7 @@ func (c *Cluster) BudgetsOf(p *Pod) []PodBudget {
 	var all []PodBudget
 	for _, b := range c.pdbs.covering(p) {
 		lenient := ptr.Deref(b.object.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-		all = append(all, PodBudget{Ref: b.ref(), Spent: b.Allowed() < 1, Excused: lenient && !p.healthy()})
+		all = append(all, PodBudget{Ref: b.ref(), Spent: b.allowed() < 1, Excused: lenient && !p.healthy()})
 	}
 	slices.SortFunc(all, func(a, b PodBudget) int { return cmp.Compare(a.Ref.Name, b.Ref.Name) })
 	return all

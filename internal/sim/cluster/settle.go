@@ -112,9 +112,8 @@ func (c *Cluster) schedule(p *Pod) {
 		n = c.sched.Place(&p.engine)
 	}
 	var victims []*scheduler.Pod
-	if n == nil && c.sched.MayPreempt(t.Class) {
-		c.IndexBudgets()
-		n, victims = c.sched.Preempt(&p.engine)
+	if n == nil {
+		n, victims = c.findVictims(&p.engine)
 	}
 	if n == nil {
 		t.failedAt = c.changes

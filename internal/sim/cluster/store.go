@@ -75,7 +75,7 @@ func (c *Cluster) deleteEntry(e *entry) {
 
 // updateQuota makes the quotas count now in place of old. Either may be nil.
 func (c *Cluster) updateQuota(namespace string, old, now object.Value) {
-	if !c.api.HasQuota(namespace) {
+	if !c.api.CountsObjects(namespace) {
 		return
 	}
 	if old != nil {
@@ -107,7 +107,7 @@ func (c *Cluster) notify(e *entry, old, now object.Value) {
 			c.injector.SetNamespace(e.ref.Name, as[*corev1.Namespace](to))
 		})
 		// Its labels and annotations decide which later pods are admitted, and with which sidecars.
-		c.changePolicies()
+		c.changePolicies(now)
 		c.work.quotaFreed, c.work.queuesChanged = true, true
 	case *corev1.Service:
 		c.applyReversibly(old, now, func(from, to object.Value) { c.sched.SetService(as[*corev1.Service](from), as[*corev1.Service](to)) })
@@ -128,7 +128,7 @@ func (c *Cluster) notify(e *entry, old, now object.Value) {
 	case *corev1.PersistentVolume, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
 		c.setStorage(old, now)
 	case *object.ResourceFlavor, *object.ClusterQueue, *object.LocalQueue, *object.Cohort, *object.WorkloadPriorityClass:
-		c.setQueueObject(e, old)
+		c.setQueueObject(e, old, now)
 	case *object.PodGroup:
 		c.work.roomFreed = true
 	case *resourcev1.DeviceClass:
@@ -165,7 +165,7 @@ func (c *Cluster) setStorage(old, now object.Value) {
 }
 
 func (c *Cluster) setPolicy(old, now object.Value) {
-	c.changePolicies()
+	c.changePolicies(now)
 	c.work.quotaFreed = true
 	switch now := now.(type) {
 	case nil:
@@ -176,29 +176,6 @@ func (c *Cluster) setPolicy(old, now object.Value) {
 		c.onUndo(c.api.PutClusterQuota(now, c.usages("")))
 	default:
 		c.onUndo(c.api.Put(now))
-	}
-}
-
-// usages yields what already counts against a namespace's quotas, or with "" against those of any.
-func (c *Cluster) usages(namespace string) iter.Seq[*admission.Usage] {
-	return func(yield func(*admission.Usage) bool) {
-		for _, e := range c.order {
-			if !e.deleted && (namespace == "" || e.ref.Namespace == namespace) && !yield(new(admission.ObjectUsage(e.Value))) {
-				return
-			}
-		}
-		for ref, ctl := range c.controllers {
-			for _, ch := range ctl.children {
-				if ch.counted && ref.Namespace == namespace && !yield(new(admission.ObjectUsage(ch.revision.Child()))) {
-					return
-				}
-			}
-		}
-		for _, p := range c.pods {
-			if p.charged() && !yield(&p.Template.usage) {
-				return
-			}
-		}
 	}
 }
 

@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stowage/internal/kube/cause"
 	"stowage/internal/kube/object"
 	"stowage/internal/sim/admission"
+	"stowage/internal/sim/operator"
 	"stowage/internal/sim/scheduler"
 	"stowage/internal/sim/workload"
 )
@@ -27,7 +30,9 @@ type Template struct {
 	source   *corev1.Pod
 	revision *workload.Workload
 
-	refusal    *cause.Refusal
+	admissionResult
+	// policies are those that it was made under.
+	policies   *policyEra
 	usage      admission.Usage
 	nodeName   string
 	unmodelled unmodelled
@@ -46,6 +51,9 @@ type Template struct {
 	failedAt, diagnosedAt int
 	diagnosis             cause.Message
 	pdbs                  *pdbMatches
+	// watchedAt is the readyWatch's entry for watchedAs, if that is still the Owner.
+	watchedAt *int
+	watchedAs *object.Ref
 	// whenTerminating caches Cluster.terminating, whose result has this one as before.
 	whenTerminating, before *Template
 }
@@ -54,9 +62,10 @@ type Template struct {
 func (t *Template) Totals() (requests, limits corev1.ResourceList) { return t.usage.Totals() }
 
 // admitted makes the template of a pod that has been through admission.
-func (c *Cluster) admitted(pod *corev1.Pod, refusal *cause.Refusal, ownerSelector *metav1.LabelSelector, origin object.Origin) *Template {
+func (c *Cluster) admitted(pod *corev1.Pod, result admissionResult, ownerSelector *metav1.LabelSelector, origin object.Origin) *Template {
 	t := c.compile(pod, ownerSelector, origin)
-	t.refusal, t.nodeName = refusal, pod.Spec.NodeName
+	t.admissionResult, t.nodeName = result, pod.Spec.NodeName
+	t.Estimated = slices.ContainsFunc(result.injections, func(i operator.Injection) bool { return i.Estimated })
 	return t
 }
 
@@ -79,6 +88,7 @@ func (c *Cluster) compile(pod *corev1.Pod, ownerSelector *metav1.LabelSelector, 
 		gated:            len(pod.Spec.SchedulingGates) > 0,
 		unmodelled:       c.unmodelledIn(pod),
 		podGroup:         c.podGroupOf(pod),
+		policies:         c.policies,
 		failedAt:         -1,
 	}
 	t.unmodelled.devices = claims > len(t.Class.ResourceClaims())

@@ -18,11 +18,14 @@ type ReadyChange struct {
 }
 
 // readyWatch follows the pods that are ready. It ignores the DaemonSet and static pods of nodes that come or go.
+// A cluster has one, as a drill watches thousands of times.
 type readyWatch struct {
-	// pods and nodes are how many there had been at the start.
-	pods, nodes int
-	changes     []ReadyChange
-	at          map[object.Ref]int
+	on bool
+	// nodes is how many there had been at the start.
+	nodes   int
+	changes []ReadyChange
+	// at has the place that each subject last had among the changes. Another may have it by now.
+	at map[object.Ref]*int
 }
 
 // Impact is what happened during Watch. Its pods are valid until the rehearsal ends.
@@ -36,14 +39,11 @@ type Impact struct {
 // Watch runs act, which must leave the cluster settled, and gives its impact on the pods.
 func (c *Cluster) Watch(act func() error) (Impact, error) {
 	c.IndexBudgets()
-	w := &readyWatch{
-		pods: len(c.pods), nodes: len(c.byEngineID),
-		at: make(map[object.Ref]int, usualWorkloads), changes: make([]ReadyChange, 0, usualWorkloads),
-	}
-	c.watch = w
+	w, pods := &c.watch, len(c.pods)
+	w.on, w.nodes, w.changes = true, len(c.byEngineID), w.changes[:0]
 	err := act()
-	c.watch = nil
-	return Impact{w.changes, c.PodsSince(w.pods)}, err
+	w.on = false
+	return Impact{slices.Clone(w.changes), c.PodsSince(pods)}, err
 }
 
 // PodCount gives the number of pods that there have ever been.
@@ -54,30 +54,26 @@ func (c *Cluster) PodsSince(count int) []*Pod {
 	return slices.DeleteFunc(slices.Clone(c.pods[count:]), func(p *Pod) bool { return p.Status == Absent })
 }
 
-// usualWorkloads is about the number of workloads on a node.
-const usualWorkloads = 32
-
 func (w *readyWatch) changeOf(p *Pod) *ReadyChange {
-	ctl := p.controller
-	if ctl != nil && ctl.watchedBy == w && w.changes[ctl.watchedAt].Subject == p.Subject() {
-		return &w.changes[ctl.watchedAt]
+	t, subject := p.Template, p.Subject()
+	if t.Owner == nil || t.watchedAs != t.Owner {
+		t.watchedAs, t.watchedAt = t.Owner, w.at[subject]
 	}
-	subject := p.Subject()
-	at, known := w.at[subject]
-	if !known {
-		at = len(w.changes)
-		w.at[subject] = at
+	if t.watchedAt == nil {
+		t.watchedAt = new(int)
+		w.at[subject] = t.watchedAt
+	}
+	if at := *t.watchedAt; at >= len(w.changes) || w.changes[at].Subject != subject {
+		*t.watchedAt = len(w.changes)
 		w.changes = append(w.changes, ReadyChange{Subject: subject})
 	}
-	if ctl != nil {
-		ctl.watchedBy, ctl.watchedAt = w, at
-	}
-	return &w.changes[at]
+	return &w.changes[*t.watchedAt]
 }
 
-// record notes that a pod has left a state for its present one. A nil watch notes nothing.
-func (w *readyWatch) record(p *Pod, from *state, pdbs *pdbIndex) {
-	if w == nil || from.healthy() == p.healthy() {
+// record notes that a pod has left a state for its present one, if Watch is running.
+func (c *Cluster) record(p *Pod, from *state) {
+	w := &c.watch
+	if !w.on || from.healthy() == p.healthy() {
 		return
 	}
 	n := p.node
@@ -97,8 +93,8 @@ func (w *readyWatch) record(p *Pod, from *state, pdbs *pdbIndex) {
 	if s.Lost == nil {
 		s.Lost = p
 	}
-	if pdbs != nil {
-		for _, b := range pdbs.covering(&Pod{Name: p.Name, state: *from}) {
+	if c.pdbs != nil {
+		for _, b := range c.pdbs.covering(&Pod{Name: p.Name, state: *from}) {
 			if b.slack() < 0 {
 				s.Budget = b.ref()
 			}

@@ -9,7 +9,7 @@ import (
 // in a settled cluster, so the journal does not record it.
 type workQueue struct {
 	// queue holds the pods to schedule, the next one last; arrived are those not yet sorted into it.
-	queue, arrived []*Pod
+	queue, arrived []queuedPod
 	woken          []*controller
 	// deferred are rollouts to look at when the scheduler is idle, as their pods take time to get ready.
 	deferred []*controller
@@ -20,14 +20,22 @@ type workQueue struct {
 	queuesChanged bool
 }
 
+// queuedPod has all that orders a pod, so that sorting need not visit it.
+type queuedPod struct {
+	pod *Pod
+	// urgency puts new DaemonSet pods first, and then goes by priority.
+	urgency  int64
+	rank, id int32
+}
+
 func (q *workQueue) clear() {
 	for _, p := range slices.Concat(q.queue, q.arrived) {
-		p.queued = false
+		p.pod.queued = false
 	}
 	for _, ctl := range q.woken {
 		ctl.clearWork()
 	}
-	*q = workQueue{}
+	*q = workQueue{queue: q.queue[:0], arrived: q.arrived[:0]}
 }
 
 func (ctl *controller) clearWork() {
@@ -50,25 +58,25 @@ func (q *workQueue) wakeOn(ctl *controller, n *Node) {
 }
 
 func (q *workQueue) enqueue(p *Pod) {
-	if !p.queued {
-		p.queued = true
-		q.arrived = append(q.arrived, p)
+	if p.queued {
+		return
 	}
+	urgency := int64(p.engine.Class.Priority)
+	if p.engine.Pin != nil {
+		urgency += 1 << 32
+	}
+	p.queued, q.arrived = true, append(q.arrived, queuedPod{p, urgency, p.rank, p.engine.ID})
 }
 
-// compareQueued puts last the pod to schedule first: new DaemonSet pods, then by priority, then by arrival.
-func compareQueued(a, b *Pod) int {
-	if daemon := a.engine.Pin != nil; daemon != (b.engine.Pin != nil) {
-		if daemon {
-			return 1
-		}
-		return -1
+// compareQueued puts last the pod to schedule first: the most urgent, and then by arrival.
+func compareQueued(a, b queuedPod) int {
+	switch {
+	case a.urgency != b.urgency:
+		return cmp.Compare(a.urgency, b.urgency)
+	case a.rank != b.rank:
+		return cmp.Compare(b.rank, a.rank)
 	}
-	order := cmp.Compare(a.engine.Class.Priority, b.engine.Class.Priority)
-	if order != 0 {
-		return order
-	}
-	return cmp.Or(cmp.Compare(b.rank, a.rank), cmp.Compare(b.engine.ID, a.engine.ID))
+	return cmp.Compare(b.id, a.id)
 }
 
 // next takes the next pod to schedule, or nil.
@@ -79,7 +87,7 @@ func (q *workQueue) next() *Pod {
 	if len(q.queue) == 0 {
 		return nil
 	}
-	p := q.queue[len(q.queue)-1]
+	p := q.queue[len(q.queue)-1].pod
 	q.queue = q.queue[:len(q.queue)-1]
 	p.queued = false
 	return p

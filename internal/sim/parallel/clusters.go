@@ -40,6 +40,16 @@ func New(primary *cluster.Cluster, replay func(context.Context) (*cluster.Cluste
 	return &Clusters{Primary: primary, replay: replay, copies: make([]*cluster.Cluster, workers-1)}
 }
 
+// Discard hands the copies to their Recycler. Each builds new ones if it is worth it.
+func (c *Clusters) Discard() {
+	for i, state := range c.copies {
+		if state != nil {
+			state.Discard()
+			c.copies[i] = nil
+		}
+	}
+}
+
 // Each calls do for every i below n, from several goroutines. do must leave its
 // cluster as it found it. progress, unless nil, is told how many are done; its calls do not overlap.
 func (c *Clusters) Each(ctx context.Context, n int, progress func(done int), do func(state *cluster.Cluster, i int) error) error {

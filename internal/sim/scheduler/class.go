@@ -44,6 +44,7 @@ type podConstraints struct {
 	affinity     *corev1.PodAffinity
 	antiAffinity *corev1.PodAntiAffinity
 	spread       []corev1.TopologySpreadConstraint
+	spreadKey    string
 	// terms is filled at the pod's first cycle; most live pods never have one.
 	terms *incomingTerms
 }
@@ -73,18 +74,39 @@ func (s *Scheduler) Compile(pod *corev1.Pod, owner *metav1.LabelSelector) *Class
 		c.needs = &nodeNeeds{features, volumeImages, claims}
 	}
 	affinity := ptr.Deref(spec.Affinity, corev1.Affinity{})
+	c.identity = s.identityOf(podMeta{pod.Namespace, pod.Labels, pod.DeletionTimestamp != nil}, affinity, s.exclusivesOf(pod))
 	if affinity.PodAffinity != nil || affinity.PodAntiAffinity != nil || len(spec.TopologySpreadConstraints) > 0 {
-		c.podConstraints = &podConstraints{
-			affinity: affinity.PodAffinity, antiAffinity: affinity.PodAntiAffinity, spread: spec.TopologySpreadConstraints,
+		c.podConstraints = s.podConstraintsOf(c.identity, affinity, spec.TopologySpreadConstraints)
+	}
+	return c
+}
+
+// podConstraintsOf has the live replicas of a workload share one value, and so what is worked out from it.
+func (s *Scheduler) podConstraintsOf(id *identity, affinity corev1.Affinity, spread []corev1.TopologySpreadConstraint) *podConstraints {
+	s.key = s.key[:0]
+	for i := range spread {
+		s.key = appendMessage(s.key, &spread[i])
+	}
+	if id.constraints == nil || id.constraints.spreadKey != string(s.key) {
+		id.constraints = &podConstraints{
+			affinity: affinity.PodAffinity, antiAffinity: affinity.PodAntiAffinity, spread: spread, spreadKey: string(s.key),
 		}
 	}
-	c.identity = s.identityOf(podMeta{pod.Namespace, pod.Labels, pod.DeletionTimestamp != nil}, affinity, s.exclusivesOf(pod))
-	return c
+	return id.constraints
 }
 
 // Relabel gives a class like c, but with other labels and so with no PDBs yet.
 func (s *Scheduler) Relabel(c *Class, labels map[string]string) *Class {
-	return c.withIdentity(s.identityWith(c, podMeta{c.identity.namespace, labels, c.identity.terminating}))
+	var affinity corev1.Affinity
+	if c.podConstraints != nil {
+		affinity.PodAffinity = c.podConstraints.affinity
+		affinity.PodAntiAffinity = c.podConstraints.antiAffinity
+	}
+	var exclusives []exclusive
+	for _, h := range c.identity.exclusives {
+		exclusives = append(exclusives, h.exclusive)
+	}
+	return c.withIdentity(s.identityOf(podMeta{c.identity.namespace, labels, c.identity.terminating}, affinity, exclusives))
 }
 
 // Constrain gives a class like c whose pods also select some labels and have more tolerations. It has no PDBs yet.
@@ -102,7 +124,7 @@ func (s *Scheduler) Constrain(c *Class, nodeLabels map[string]string, toleration
 func (s *Scheduler) Terminating(c *Class) *Class {
 	id := c.identity
 	if id.whenTerminating == nil {
-		id.whenTerminating = s.identityWith(c, podMeta{id.namespace, id.labels, true})
+		id.whenTerminating = s.podIndex.terminatingTwin(id)
 	}
 	return c.withIdentity(id.whenTerminating)
 }
@@ -113,19 +135,6 @@ func (c *Class) withIdentity(id *identity) *Class {
 	other.bound = 0
 	other.identity = id
 	return &other
-}
-
-func (s *Scheduler) identityWith(c *Class, as podMeta) *identity {
-	var affinity corev1.Affinity
-	if c.podConstraints != nil {
-		affinity.PodAffinity = c.podConstraints.affinity
-		affinity.PodAntiAffinity = c.podConstraints.antiAffinity
-	}
-	var exclusives []exclusive
-	for _, h := range c.identity.exclusives {
-		exclusives = append(exclusives, h.exclusive)
-	}
-	return s.identityOf(as, affinity, exclusives)
 }
 
 // Alike reports whether two versions of one pod have the same requests, labels and node constraints.

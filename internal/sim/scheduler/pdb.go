@@ -14,9 +14,6 @@ type PDB struct {
 	spent int32
 }
 
-// Allowed gives the disruptions that it allows.
-func (b *PDB) Allowed() int32 { return b.allowed }
-
 // SetAllowed keeps a PDB current.
 func (s *Scheduler) SetAllowed(b *PDB, allowed int32) {
 	b.allowed = allowed

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -10,6 +12,8 @@ import (
 type podIndex struct {
 	identities map[string]*identity
 	all        []*identity
+	// twins are those of terminatingTwin, which all leaves out.
+	twins      []*identity
 	labelled   map[label][]*identity
 	namespaces map[string]labels.Set
 
@@ -18,6 +22,8 @@ type podIndex struct {
 	// rest are unanchored, and are tried on every new identity.
 	anchored   map[label][]*selection
 	unanchored []*selection
+	// byNamespaceLabels are those that have a namespace selector.
+	byNamespaceLabels []*selection
 
 	terms      map[termKey]*term
 	exclusives map[exclusiveKey][]*exclusiveGroup
@@ -57,6 +63,8 @@ type identity struct {
 	exclusives []*exclusiveGroup
 
 	pods []*Pod
+	// constraints are those of the class that was last compiled with it, if that has any.
+	constraints *podConstraints
 	// spread is the default spreading of the class that last asked.
 	spread *spreadConstraints
 	// whenTerminating is the identity of the same pods while they terminate, once any has.
@@ -120,6 +128,24 @@ func (s *Scheduler) identityOf(as podMeta, affinity corev1.Affinity, held []excl
 	}
 	x.addTerms(id, affinity)
 	return id
+}
+
+// terminatingTwin gives an identity that is in the same groups. It is found through the other, and not by its labels.
+func (x *podIndex) terminatingTwin(id *identity) *identity {
+	if id.terminating {
+		return id
+	}
+	twin := &identity{
+		podMeta: podMeta{id.namespace, id.labels, true}, selections: slices.Clone(id.selections), groups: id.groups, exclusives: id.exclusives,
+	}
+	for _, s := range id.selections {
+		s.members = append(s.members, twin)
+	}
+	for _, g := range id.groups {
+		g.members = append(g.members, twin)
+	}
+	x.twins = append(x.twins, twin)
+	return twin
 }
 
 func (x *podIndex) add(p *Pod) {

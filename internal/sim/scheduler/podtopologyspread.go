@@ -29,7 +29,7 @@ type spreadSource struct {
 	nodeConstraints *nodeConstraints
 	owner           *metav1.LabelSelector
 	profile         *Profile
-	services        int
+	services        uint64
 }
 
 type spreadConstraint struct {
@@ -79,7 +79,7 @@ type scopeKey struct {
 
 func (s *Scheduler) spreadConstraintsOf(c *Class) *spreadConstraints {
 	id := c.identity
-	source := spreadSource{c.podConstraints, c.nodeConstraints, c.owner, c.profile, s.services.version}
+	source := spreadSource{c.podConstraints, c.nodeConstraints, c.owner, c.profile, s.services.digest}
 	if id.spread != nil && id.spread.source == source {
 		return id.spread
 	}

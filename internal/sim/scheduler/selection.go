@@ -91,6 +91,9 @@ func (x *podIndex) selection(clauses ...clause) *selection {
 	}
 	s = &selection{clauses: slices.Clone(clauses)}
 	x.selections[string(key)] = s
+	if slices.ContainsFunc(clauses, func(c clause) bool { return c.namespaceSelector != nil }) {
+		x.byNamespaceLabels = append(x.byNamespaceLabels, s)
+	}
 
 	anchors := x.anchors(clauses[0].selector)
 	if anchors == nil {
@@ -119,6 +122,9 @@ func appendSelector(key []byte, selector *metav1.LabelSelector) []byte {
 func (x *podIndex) addMatchingIdentities(s *selection, candidates []*identity) {
 	for _, id := range candidates {
 		x.addToMatching(id, []*selection{s})
+		if twin := id.whenTerminating; twin != nil && twin != id {
+			x.addToMatching(twin, []*selection{s})
+		}
 	}
 }
 
@@ -158,10 +164,12 @@ func (x *podIndex) anchors(selector *metav1.LabelSelector) []label {
 func (s *Scheduler) SetNamespace(name string, set map[string]string) {
 	x := &s.podIndex
 	x.namespaces[name] = labels.Merge(set, labels.Set{corev1.LabelMetadataName: name})
-	for _, selection := range x.selections {
-		if !slices.ContainsFunc(selection.clauses, func(clause clause) bool { return clause.namespaceSelector != nil }) {
-			continue
-		}
+	x.matchNamespaces()
+}
+
+// matchNamespaces finds again the members of the selections that go by the labels of namespaces.
+func (x *podIndex) matchNamespaces() {
+	for _, selection := range x.byNamespaceLabels {
 		for _, id := range selection.members {
 			id.selections = slices.DeleteFunc(id.selections, selection.is)
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -12,7 +13,8 @@ import (
 type serviceIndex struct {
 	// anchored files each Service under the first label of its selector.
 	anchored map[serviceAnchor][]*corev1.Service
-	version  int
+	// digest is the same for the same Services, in whatever order they came.
+	digest uint64
 }
 
 type serviceAnchor struct {
@@ -25,11 +27,17 @@ func (s *Scheduler) SetService(old, service *corev1.Service) {
 	x := &s.services
 	if anchor, ok := anchorOf(old); ok {
 		x.anchored[anchor] = slices.DeleteFunc(x.anchored[anchor], func(other *corev1.Service) bool { return other.Name == old.Name })
+		x.digest -= s.digestOf(old)
 	}
 	if anchor, ok := anchorOf(service); ok {
 		x.anchored[anchor] = append(x.anchored[anchor], service)
+		x.digest += s.digestOf(service)
 	}
-	x.version++
+}
+
+func (s *Scheduler) digestOf(service *corev1.Service) uint64 {
+	s.key = appendLabels(appendText(s.key[:0], service.Namespace), service.Spec.Selector)
+	return xxhash.Sum64(s.key)
 }
 
 func anchorOf(service *corev1.Service) (serviceAnchor, bool) {

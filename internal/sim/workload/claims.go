@@ -14,7 +14,7 @@ func (w *Workload) Claims(index int) []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
 	for i := range w.claims {
 		template := &w.claims[i]
-		claim := newClaim(w.pod.Namespace, template.Name+"-"+w.PodName(index), &template.ObjectMeta, &template.Spec)
+		claim := newClaim(w.namespace, template.Name+"-"+w.PodName(index), &template.ObjectMeta, &template.Spec)
 		if w.Selector != nil {
 			claim.Labels = withLabels(claim.Labels, w.Selector.MatchLabels)
 		}

@@ -15,11 +15,12 @@ import (
 const templateGenerationLabel = "pod-template-generation"
 
 func (w *Workload) readDaemonSet(set *appsv1.DaemonSet) {
-	w.pod.Labels = withLabels(w.pod.Labels, map[string]string{
+	w.labels = withLabels(w.labels, map[string]string{
 		appsv1.DefaultDaemonSetUniqueLabelKey: w.Revision,
 		templateGenerationLabel:               cmp.Or(set.Annotations[appsv1.DeprecatedTemplateGeneration], "1"),
 	})
-	w.pod.Spec.Tolerations = daemonTolerations(&w.pod.Spec)
+	w.spec = new(*w.spec)
+	w.spec.Tolerations = daemonTolerations(w.spec)
 }
 
 // daemonTolerations adds what keeps a daemon on a node that is in trouble.
@@ -58,7 +59,7 @@ type Eligibility struct {
 
 // Eligibility reads a DaemonSet's template as its controller does: before admission.
 func (w *Workload) Eligibility() Eligibility {
-	return Eligibility{&w.pod.Spec, nodeaffinity.GetRequiredNodeAffinity(&w.pod)}
+	return Eligibility{w.spec, nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *w.spec})}
 }
 
 // ShouldRun reports whether the controller starts a pod on the node, and whether it

@@ -34,12 +34,12 @@ func (w *Workload) readJob(job *batchv1.Job) {
 	}
 
 	uid := cmp.Or(string(job.UID), fmt.Sprintf("%08x-0000-4000-8000-%012x", w.seed>>32, w.seed&0xffffffff))
-	w.pod.Labels = withLabels(map[string]string{
+	w.labels = withLabels(map[string]string{
 		batchv1.JobNameLabel:       w.name,
 		legacyJobNameLabel:         w.name,
 		batchv1.ControllerUidLabel: uid,
 		legacyControllerUIDLabel:   uid,
-	}, w.pod.Labels)
+	}, w.labels)
 }
 
 // readCronJob reads one run.

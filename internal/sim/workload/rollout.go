@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -51,9 +52,9 @@ func Partition(v object.Value) int { return int(object.WorkloadOf(v).Strategy.Pa
 // controller made, so that selectors treat old and new alike.
 func (w *Workload) AdoptRevision(podLabels map[string]string) {
 	for _, key := range []string{appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey} {
-		if value, ok := podLabels[key]; ok && w.pod.Labels[key] != "" {
+		if value, ok := podLabels[key]; ok && w.labels[key] != "" {
 			revision := map[string]string{key: value}
-			w.pod.Labels = withLabels(w.pod.Labels, revision)
+			w.labels = withLabels(w.labels, revision)
 			if w.Selector != nil && w.Selector.MatchLabels[key] != "" {
 				selector := *w.Selector
 				selector.MatchLabels = withLabels(selector.MatchLabels, revision)
@@ -63,10 +64,15 @@ func (w *Workload) AdoptRevision(podLabels map[string]string) {
 	}
 }
 
+// MakesSamePods reports whether another reading, which may be nil, is of the same object and revision.
+func (w *Workload) MakesSamePods(other *Workload) bool {
+	return w == other || other != nil && w.Source == other.Source && w.seed == other.seed && maps.Equal(w.labels, other.labels)
+}
+
 // Matches reports whether a running pod could have come from the template. Admission
 // adds to a pod, so it need only have the images, resources and node selector stated.
 func (w *Workload) Matches(pod *corev1.PodSpec) bool {
-	stated := &w.pod.Spec
+	stated := w.spec
 	containers := slices.Concat(pod.InitContainers, pod.Containers)
 	for _, want := range slices.Concat(stated.InitContainers, stated.Containers) {
 		at := slices.IndexFunc(containers, func(c corev1.Container) bool {
@@ -92,5 +98,5 @@ func includes(all, part corev1.ResourceList) bool {
 // KeepRevision gives the pods the names and labels of an earlier Workload with the same template.
 func (w *Workload) KeepRevision(earlier *Workload) {
 	w.Revision, w.name, w.seed = earlier.Revision, earlier.name, earlier.seed
-	w.AdoptRevision(earlier.pod.Labels)
+	w.AdoptRevision(earlier.labels)
 }

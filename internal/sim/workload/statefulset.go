@@ -18,7 +18,8 @@ func (w *Workload) readStatefulSet(spec *appsv1.StatefulSetSpec) {
 		w.FirstOrdinal = int(max(0, spec.Ordinals.Start))
 	}
 	w.claims = spec.VolumeClaimTemplates
-	w.pod.Spec.Subdomain = spec.ServiceName
+	w.spec = new(*w.spec)
+	w.spec.Subdomain = spec.ServiceName
 }
 
 // setIdentity adds what ties a StatefulSet's pod to its ordinal.

@@ -49,11 +49,14 @@ type Workload struct {
 	// Paused means that no pod is made from a new template, not even the first.
 	Paused bool
 
-	name    string     // of the pods' direct controller
-	seed    uint64     // sets apart the pod names of workloads that share a prefix
-	pod     corev1.Pod // what all the pods have in common
-	indexed bool
-	claims  []corev1.PersistentVolumeClaim
+	name string // of the pods' direct controller
+	seed uint64 // sets apart the pod names of workloads that share a prefix
+	// These are what all the pods have in common. spec is the template's own unless the controller adds to it.
+	namespace           string
+	labels, annotations map[string]string
+	spec                *corev1.PodSpec
+	indexed             bool
+	claims              []corev1.PersistentVolumeClaim
 }
 
 // Of reads a workload. It reports false for a kind that makes no pods.
@@ -75,10 +78,7 @@ func withRevision(v object.Value, template *corev1.PodTemplateSpec, revision str
 	ref := object.Object{Value: v}.Ref()
 	w := &Workload{Revision: revision, Source: v, name: ref.Name}
 	w.seed = xxhash.Sum64String(ref.Kind + "/" + ref.Namespace + "/" + ref.Name + "/" + w.Revision)
-	w.pod.Namespace = ref.Namespace
-	w.pod.Labels = template.Labels
-	w.pod.Annotations = template.Annotations
-	w.pod.Spec = template.Spec
+	w.namespace, w.labels, w.annotations, w.spec = ref.Namespace, template.Labels, template.Annotations, &template.Spec
 	w.Distinct = slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 
 	common := object.WorkloadOf(v)
@@ -113,8 +113,10 @@ func withRevision(v object.Value, template *corev1.PodTemplateSpec, revision str
 // API server, less the owner reference and a DaemonSet's tie to one node.
 // It shares maps and slices with the template and with the other pods.
 func (w *Workload) Pod(index int) corev1.Pod {
-	pod := w.pod
-	pod.Name = w.PodName(index)
+	pod := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.PodName(index), Labels: w.labels, Annotations: w.annotations},
+		Spec:       *w.spec,
+	}
 	switch {
 	case w.StableNames:
 		w.setIdentity(&pod, index)
@@ -130,9 +132,9 @@ func (w *Workload) Pod(index int) corev1.Pod {
 func (w *Workload) Child() object.Value {
 	switch w.Source.(type) {
 	case *appsv1.Deployment:
-		return &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.name}}
+		return &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.name}}
 	case *batchv1.CronJob:
-		return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.name}}
+		return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.name}}
 	}
 	return nil
 }
@@ -142,7 +144,7 @@ func (w *Workload) addTemplateHash() {
 	w.name += "-" + w.Revision
 
 	hash := map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: w.Revision}
-	w.pod.Labels = withLabels(w.pod.Labels, hash)
+	w.labels = withLabels(w.labels, hash)
 	selector := ptr.Deref(w.Selector, metav1.LabelSelector{})
 	selector.MatchLabels = withLabels(selector.MatchLabels, hash)
 	w.Selector = &selector

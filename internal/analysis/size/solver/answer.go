@@ -59,7 +59,12 @@ func (p *problem) decide(ctx context.Context, found mix, budget int) (*answer, e
 		return nil, err
 	}
 	a := &answer{assured: sure, bare: found, scaling: standing, need: p.Requirements}
-	if a.mix, a.need.apart, err = p.separate(ctx, a.mix, 0); err != nil {
+	if p.large() {
+		a.mix, err = p.confirm(ctx, sure)
+	} else {
+		a.mix, a.need.apart, err = p.separate(ctx, a.mix, 0)
+	}
+	if err != nil {
 		return nil, err
 	}
 	cost, err := p.setAutoscalers(ctx, a, budget/3)

@@ -36,7 +36,7 @@ const sizedFromLabel = "stowage/sized-from"
 // setBaseCluster keeps every node but those in sized, which has the pool of each node that is sized.
 func (p *problem) setBaseCluster(sized map[string]*nodePool) {
 	p.options = p.Options
-	p.options.NewNodes, p.options.MayBeEmpty, p.options.ParseCache = true, true, new(cluster.ParseCache)
+	p.options.NewNodes, p.options.MayBeEmpty, p.options.Recycler = true, true, new(cluster.Recycler)
 	stays := map[string]bool{}
 	for n := range p.State.Nodes() {
 		if node := n.Object(); sized[node.Name] == nil && !n.Dead() && !fleet.Added(node) {

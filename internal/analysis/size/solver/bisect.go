@@ -2,6 +2,7 @@ package solver
 
 import (
 	"context"
+	"math"
 	"slices"
 )
 
@@ -12,6 +13,8 @@ const (
 	largePlanCost = 1500
 	// firstStride is the share of its nodes by which an offering first grows or shrinks. It doubles until the count is bracketed.
 	firstStride = 1.0 / 8
+	// leastStep is the share of the cost for which another trial is not worth it.
+	leastStep = 0.002
 )
 
 func (p *problem) large() bool { return p.planCost > largePlanCost }
@@ -67,6 +70,8 @@ func (l *localSearch) bisect(ctx context.Context, start mix) (best mix, err erro
 		if best == nil && l.maxCost > 0 && m.cost() > l.maxCost*(1+2*firstStride) {
 			return nil, &infeasibleError{}
 		}
+		// The first mix to pass shows all that no number of nodes can fix.
+		l.hasty = best != nil && l.learned != nil
 		s, err := l.surveyOf(ctx, m)
 		switch {
 		case err != nil:
@@ -86,7 +91,7 @@ func (l *localSearch) bisect(ctx context.Context, start mix) (best mix, err erro
 			}
 			next = l.narrow(next, p, brackets[p], s)
 		}
-		if best != nil && (next.key() == m.key() || next.key() == best.key()) {
+		if best != nil && (next.key() == m.key() || math.Abs(next.cost()-best.cost()) < leastStep*best.cost()) {
 			break
 		}
 		m = next

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"stowage/internal/kube/object"
+	"stowage/internal/sim/cluster"
 	"stowage/internal/sim/scheduler"
 	"stowage/internal/text/words"
 )
@@ -91,7 +92,7 @@ func withPodSpecs(objects []object.Object, edit func(object.Object, *corev1.PodS
 // withMostAllocated has the scheduler pack nodes, if it spreads pods today.
 func (p *problem) withMostAllocated(mix) (*baseCluster, string) {
 	base := p.baseCluster
-	base.options.Profiles = slices.Clone(base.options.Profiles)
+	base.options.Profiles, base.options.Recycler = slices.Clone(base.options.Profiles), new(cluster.Recycler)
 	if base.options.Profiles[0].Strategy != scheduler.LeastAllocated {
 		return nil, ""
 	}

@@ -95,6 +95,7 @@ func (p *problem) measureDemand(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer c.Discard()
 	samples := make([]sample, len(nodes))
 	for i, node := range nodes {
 		name := node.Value.GetName()

@@ -23,8 +23,9 @@ func (p *problem) explain(ctx context.Context, a *answer, sizing *result.Sizing)
 	if err != nil {
 		return err
 	}
+	defer trial.Discard()
 	total, err := p.describe(ctx, a, trial, sizing)
-	if err != nil {
+	if err != nil || p.Detail == Totals {
 		return err
 	}
 	if last := cmp.Or(a.limit, p.limit); a.today == nil && last.binding != "" {
@@ -51,7 +52,7 @@ func (p *problem) explain(ctx context.Context, a *answer, sizing *result.Sizing)
 			"run placeholder pods of a negative priority")
 	}
 	// What follows counts nodes, and Karpenter takes no count.
-	if err := p.reportDrills(ctx, a, trial, sizing); err != nil || p.PoolsOnly || a.mix.usesKarpenter() {
+	if err := p.reportDrills(ctx, a, trial, sizing); err != nil || p.Detail == Pools || a.mix.usesKarpenter() {
 		return err
 	}
 	sizing.Requirements, err = p.costByRequirement(ctx, a.bare, total, p.budget()/5)

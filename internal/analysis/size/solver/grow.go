@@ -17,8 +17,10 @@ const maxGrowthRounds = 80
 
 // growToPass adds nodes for whatever fails, until nothing does.
 func (l *localSearch) growToPass(ctx context.Context, m mix) (mix, error) {
-	m = l.withinBounds(m)
-	timesGrown := map[*offering]int{}
+	return l.goOnGrowing(ctx, l.withinBounds(m), map[*offering]int{})
+}
+
+func (l *localSearch) goOnGrowing(ctx context.Context, m mix, timesGrown map[*offering]int) (mix, error) {
 	for round := 0; ; round++ {
 		if l.maxCost > 0 && m.cost() > l.maxCost {
 			return nil, &infeasibleError{}

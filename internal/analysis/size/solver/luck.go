@@ -29,6 +29,8 @@ type assured struct {
 	// slack is what was added. held counts the samples that it has passed since it last grew, and missed those that no node mended.
 	slack        totals
 	held, missed int
+	// tried counts them all.
+	tried int
 	// limit is the last failure that was mended.
 	limit
 	// together has the workloads whose replicas all shared what was lost, in some sample.
@@ -51,29 +53,28 @@ func (last *limit) note(l *localSearch) func(failure, *offering) {
 func (p *problem) assure(ctx context.Context, base *baseCluster, s scaling, start mix, budget int) (assured, error) {
 	a := assured{mix: start, together: map[object.Ref]bool{}}
 	for next := firstSample; p.Orders > 1 && a.held+a.missed < sureAfter && budget > 0; next += sampleBatch {
-		samples, passed := make([]*localSearch, sampleBatch), make([]bool, sampleBatch)
+		samples := make([]*luckSample, sampleBatch)
 		group, batchCtx := errgroup.WithContext(ctx)
 		group.SetLimit(max(1, min(runtime.GOMAXPROCS(0), maxConcurrentPods/p.planCost)))
 		for i := range samples {
-			samples[i] = p.newSearch(p.Requirements, 0)
-			samples[i].base, samples[i].scaling, samples[i].sample = base, s, next+i
-			group.Go(func() (err error) {
-				passed[i], err = samples[i].try(batchCtx, a.mix, func(failure) {})
-				return err
-			})
+			l := p.newSearch(p.Requirements, 0)
+			l.base, l.scaling, l.sample, l.hasty = base, s, next+i, true
+			samples[i] = &luckSample{localSearch: l, timesGrown: map[*offering]int{}, limit: a.limit}
+			group.Go(func() error { return samples[i].play(batchCtx, a.mix) })
 		}
 		if err := group.Wait(); err != nil {
 			return a, err
 		}
-		for i, l := range samples {
-			if passed[i] {
+		for _, l := range samples {
+			if l.held {
 				a.held++
 			}
+			a.tried++
 			maps.Copy(a.together, l.together)
 			budget += l.budget
 		}
-		if at := slices.Index(passed, false); at >= 0 {
-			samples[at].budget = 0
+		if at := slices.IndexFunc(samples, func(l *luckSample) bool { return !l.held }); at >= 0 {
+			// The failed trial is charged again, so that a mix on the edge takes its margin sooner.
 			if err := a.mend(ctx, samples[at]); err != nil {
 				return a, err
 			}
@@ -88,22 +89,41 @@ func (p *problem) assure(ctx context.Context, base *baseCluster, s scaling, star
 	return a, nil
 }
 
+// luckSample is one seed and order that a mix is tried in.
+type luckSample struct {
+	*localSearch
+	held bool
+	// grown is the mix with the nodes that its failure calls for, or nil if none would do.
+	grown      mix
+	timesGrown map[*offering]int
+	limit      limit
+}
+
+func (s *luckSample) play(ctx context.Context, m mix) (err error) {
+	s.grew = s.limit.note(s.localSearch)
+	s.held, err = s.try(ctx, m, func(f failure) {
+		if grown, infeasible := s.grow(m, f, s.timesGrown); infeasible == nil {
+			s.grown = grown
+		}
+	})
+	return err
+}
+
 // mend grows the mix until it passes a sample that it has failed.
-func (a *assured) mend(ctx context.Context, sample *localSearch) error {
+func (a *assured) mend(ctx context.Context, sample *luckSample) error {
 	// A failure that takes more than this is not one of room.
 	const maxGrowth, minNodes = 1.5, 3
 	if len(a.mix) > 0 {
 		sample.maxCost = a.mix.cost()*maxGrowth + minNodes*a.mix.costliest().price
 	}
-	last := a.limit
-	sample.grew = last.note(sample)
-	grown, err := sample.growToPass(ctx, a.mix)
-	if isInfeasible(err) {
-		a.missed++
-		return nil
+	if sample.grown != nil {
+		if grown, err := sample.goOnGrowing(ctx, sample.grown, sample.timesGrown); !isInfeasible(err) {
+			a.mix, a.held, a.missed, a.limit = grown, 1, 0, sample.limit
+			return err
+		}
 	}
-	a.mix, a.held, a.missed, a.limit = grown, 1, 0, last
-	return err
+	a.missed++
+	return nil
 }
 
 // withMargin adds to each node set that the samples made grow. How far it grew shows how widely its need varies, and the fewer
@@ -126,6 +146,16 @@ func (p *problem) withMargin(start, m mix, held int) mix {
 	return m
 }
 
+// confirm grows a large mix until it passes all that its search has passed over.
+func (p *problem) confirm(ctx context.Context, a assured) (mix, error) {
+	need := p.Requirements
+	if len(need.Survive) > 0 {
+		// The samples have not only fitted on fewer nodes, but been drilled.
+		need.Orders = max(1, need.Orders-a.tried)
+	}
+	return p.newSearch(need, 0).growToPass(ctx, a.mix)
+}
+
 // separate gives a mix in which no workload's replicas all share what a drill takes, if a few more nodes make one. It reports whether
 // they do. With a budget it also looks for a cheaper one.
 func (p *problem) separate(ctx context.Context, m mix, budget int) (apart mix, ok bool, err error) {
@@ -133,12 +163,6 @@ func (p *problem) separate(ctx context.Context, m mix, budget int) (apart mix, o
 	need := p.Requirements
 	need.apart = true
 	l := p.newSearch(need, budget)
-	if p.large() {
-		// A few more nodes change nothing there. Its search has not tried the other orders yet.
-		l.need.apart = false
-		m, err = l.growToPass(ctx, m)
-		return m, false, err
-	}
 	if len(m) == 0 || len(need.Survive) == 0 {
 		return m, true, nil
 	}

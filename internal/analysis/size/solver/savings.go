@@ -89,7 +89,7 @@ func (p *problem) inOneZone(ctx context.Context, a *answer) (*problem, *answer, 
 	// In a larger cluster the spare node of each zone is too small a part to pay for the search.
 	const share, maxNodes = 0.15, 100
 	target := p.objective(a.mix) * (1 - minReportedSaving)
-	if p.PoolsOnly || !p.zonal && !p.hasVolumes || slices.Contains(p.Survive, result.DrillZone) || p.unboundPods != nil ||
+	if p.Detail != Everything || !p.zonal && !p.hasVolumes || slices.Contains(p.Survive, result.DrillZone) || p.unboundPods != nil ||
 		p.zoneCount() < 2 || len(a.mix) == 0 || a.mix.nodes() > maxNodes || a.mix.usesKarpenter() ||
 		target < p.lowerBound(a.mix) {
 		return nil, nil, nil

@@ -54,8 +54,7 @@ type Input struct {
 	Designed bool
 	// KeepNodes means that every node stays as it is, and only more of the same kinds may be added.
 	KeepNodes bool
-	// PoolsOnly skips the result's Requirements and Savings.
-	PoolsOnly bool
+	Detail    Detail
 	// Progress, unless nil, is told how much is done. Calls do not overlap.
 	Progress func(done, total int)
 
@@ -64,6 +63,18 @@ type Input struct {
 	// unbounded lifts the maximums of elastic pools and Karpenter's limits, and opens the spot pools.
 	unbounded bool
 }
+
+// Detail is how much of the result is wanted.
+type Detail int
+
+const (
+	// Totals is the nodes and their cost alone.
+	Totals Detail = iota
+	// Pools is all but the result's Requirements and Savings.
+	Pools
+	// Everything is the whole result.
+	Everything
+)
 
 // Step is a what-if step that the cluster has taken, with the objects of its files.
 type Step struct {
@@ -185,7 +196,7 @@ func solve(ctx context.Context, input Input, share float64) (*problem, *answer, 
 		return nil, nil, err
 	}
 	p.searchesDue = 1 + maxStarts + maxFinalists
-	if !p.PoolsOnly {
+	if p.Detail == Everything {
 		p.searchesDue += 2*(len(p.stages())-1) + len(schedulerChanges)
 	}
 	budget := int(share * float64(p.budget()))

@@ -73,16 +73,20 @@ func (l *localSearch) skips(trial trialCluster, scenario drill.Scenario) bool {
 func (l *localSearch) likeliestFirst(trial trialCluster, scenarios []drill.Scenario) int {
 	const parts, minNodes = 8, 8
 	largest := map[string]float64{}
-	needs := map[*cluster.Template][]float64{}
+	var (
+		last  *cluster.Pod
+		needs []float64
+	)
 	for p := range trial.Pods() {
 		o := trial.offerings[p.NodeName]
 		if o == nil || p.DaemonOrStatic() {
 			continue
 		}
-		if needs[p.Template] == nil {
-			needs[p.Template] = l.vector(requestsOf(trial.Cluster, p))
+		// The pods of one workload mostly come in a row.
+		if last == nil || last.Template.Owner != p.Template.Owner || !last.Template.Class.AsksAlike(p.Template.Class) {
+			last, needs = p, l.vector(requestsOf(trial.Cluster, p))
 		}
-		for r, need := range needs[p.Template] {
+		for r, need := range needs {
 			largest[p.NodeName] = max(largest[p.NodeName], need/max(1, o.free[r]))
 		}
 	}

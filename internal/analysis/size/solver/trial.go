@@ -39,6 +39,8 @@ type localSearch struct {
 	grew func(failure, *offering)
 	// survey is nil unless a trial is to go on past a failure.
 	survey *survey
+	// hasty has a large cluster lose only the nodes that are likeliest to fail it. The answer is drilled in full later.
+	hasty bool
 	// tied has the offerings that have grown for pods which are tied to a zone.
 	tied map[*offering]bool
 	// budget is the effort that it may still spend.
@@ -236,6 +238,7 @@ func (l *localSearch) tryOrder(ctx context.Context, m mix, order int, onFailure 
 	if err != nil {
 		return false, err
 	}
+	defer trial.Discard()
 	f := failure{trialCluster: trial, order: order}
 	f.shortfalls = slices.DeleteFunc(unscheduled(trial.Cluster), func(s drill.Shortfall) bool {
 		return l.isExempt(exemption{subject: s.Subject})
@@ -329,7 +332,7 @@ func (l *localSearch) runDrills(ctx context.Context, f failure, onFailure func(f
 	}
 	passed := true
 	for i, s := range scenarios {
-		if i == likeliest && !passed {
+		if i == likeliest && (!passed || l.hasty) {
 			break
 		}
 		if l.skips(trial, s) {

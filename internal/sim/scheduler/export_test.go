@@ -1,0 +1,3 @@
+package scheduler
+
+func (b *PDB) Allowed() int32 { return b.allowed }
