@@ -49,24 +49,25 @@ type trouble struct {
 	blocker cause.Blocker
 }
 
-// gatherFixes fixes scenarios that are lost alike. Each starts from the fix of the one before.
+// gatherFixes fixes scenarios that are lost alike. They take turns, so that each round serves them all.
 func (d *Drill) gatherFixes(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal) {
 	g := &gathering{Drill: d, tried: map[trouble]int{}}
-	for _, scenario := range lost {
-		search, sound := d.newSearch(c, scenario, object.Ref{}), g.gathered
-		for round, added := 0, true; round < maxGatherRounds && added; round++ {
-			made := false
-			trial := search.Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
-				made, sound = true, g.gathered
-				added = g.answer(t)
-			})
-			if !made {
-				added = g.makeRoom()
-			} else if trial.Reached() {
-				scenario.setFix(trial.Changes)
-			}
+	// sound are the last changes that could be made.
+	var sound gathered
+	for round, unfixed := 0, slices.Clone(lost); len(unfixed) > 0 && round < maxGatherRounds*len(lost); round++ {
+		scenario, made, added := unfixed[0], false, false
+		trial := d.newSearch(c, scenario, object.Ref{}).Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
+			made, sound = true, g.gathered
+			added = g.answer(t)
+		})
+		switch unfixed = unfixed[1:]; {
+		case trial.Reached():
+			scenario.setFix(trial.Changes)
+		case added || !made && g.makeRoom():
+			unfixed = append(unfixed, scenario)
+		default:
+			g.gathered = sound
 		}
-		g.gathered = sound
 	}
 }
 

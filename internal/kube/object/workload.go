@@ -1,6 +1,8 @@
 package object
 
 import (
+	"maps"
+
 	"cmp"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -205,4 +207,18 @@ func ContainerIn(spec *corev1.PodSpec, name string) *corev1.Container {
 // IsSidecar reports whether an init container goes on running beside the others.
 func IsSidecar(c *corev1.Container) bool {
 	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+// SameResources reports whether two lists of containers ask for the same, written alike, and run for as long.
+func SameResources(a, b []corev1.Container) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range a {
+		x, y := &a[i].Resources, &b[i].Resources
+		if IsSidecar(&a[i]) != IsSidecar(&b[i]) || !maps.Equal(x.Requests, y.Requests) || !maps.Equal(x.Limits, y.Limits) {
+			return false
+		}
+	}
+	return true
 }

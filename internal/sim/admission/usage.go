@@ -31,18 +31,24 @@ type Usage struct {
 
 	finished, terminating, bestEffort, crossNamespace bool
 
+	// summed means that the totals come from several containers, and from nothing else.
+	summed bool
+
 	// bill is a cache, for one Server.
 	bill *bill
 }
 
 // PodUsage returns the cost of an admitted or live pod. A finished one counts
 // only towards count/pods.
-func PodUsage(pod *corev1.Pod) Usage {
+func PodUsage(pod *corev1.Pod) Usage { return new(Usage).Next(pod) }
+
+// Next is PodUsage, but shares the totals of the last pod if they are the same, as those of a workload's replicas are.
+func (u *Usage) Next(pod *corev1.Pod) Usage {
 	qos := pod.Status.QOSClass
 	if qos == "" {
 		qos = QOS(pod)
 	}
-	u := Usage{
+	next := Usage{
 		namespace:   pod.Namespace,
 		resource:    podsResource,
 		class:       pod.Spec.PriorityClassName,
@@ -53,11 +59,17 @@ func PodUsage(pod *corev1.Pod) Usage {
 			return len(term.Namespaces) > 0 || term.NamespaceSelector != nil
 		}),
 	}
-	u.requests, u.limits = Totals(pod)
 	if !resourcehelper.IsPodLevelResourcesSet(pod) {
-		u.containers, u.initContainers = pod.Spec.Containers, pod.Spec.InitContainers
+		next.containers, next.initContainers = pod.Spec.Containers, pod.Spec.InitContainers
 	}
-	return u
+	next.summed = len(next.containers)+len(next.initContainers) > 1 && pod.Spec.Resources == nil && len(pod.Spec.Overhead) == 0
+	if next.summed && u.summed &&
+		object.SameResources(u.containers, next.containers) && object.SameResources(u.initContainers, next.initContainers) {
+		next.requests, next.limits = u.requests, u.limits
+	} else {
+		next.requests, next.limits = Totals(pod)
+	}
+	return next
 }
 
 // Overdue returns the cost of the pod once it has outstayed its deletion, which is that of a finished one.

@@ -133,6 +133,8 @@ type Cluster struct {
 	// parsed is the object being applied, and scratch the pod being admitted.
 	parsed  parsedObject
 	scratch corev1.Pod
+	// lastUsage is that of the template made last.
+	lastUsage admission.Usage
 }
 
 // Release gives the release that the cluster behaves as.

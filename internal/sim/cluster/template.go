@@ -84,13 +84,14 @@ func (c *Cluster) compile(pod *corev1.Pod, ownerSelector *metav1.LabelSelector, 
 		PreemptionPolicy: *pod.Spec.PreemptionPolicy,
 		QOS:              pod.Status.QOSClass,
 		Origin:           origin,
-		usage:            admission.PodUsage(pod),
+		usage:            c.lastUsage.Next(pod),
 		gated:            len(pod.Spec.SchedulingGates) > 0,
 		unmodelled:       c.unmodelledIn(pod),
 		podGroup:         c.podGroupOf(pod),
 		policies:         c.policies,
 		failedAt:         -1,
 	}
+	c.lastUsage = t.usage
 	t.unmodelled.devices = claims > len(t.Class.ResourceClaims())
 	t.kubeletMayRefuse = pod.Spec.OS != nil || pod.Labels[corev1.LabelOSStable] != "" || !t.Class.Profile().RunsAllFilters()
 	if t.QOS == "" {

@@ -106,7 +106,9 @@ func (s *Scheduler) spreadRoom(c *spreadConstraint, by *topology, within *spread
 		least = 0
 	}
 	for i, domain := range by.domains {
-		total += min(room[i], max(0, least+c.maxSkew-counted(domain)))
+		if room[i] > 0 {
+			total += min(room[i], max(0, least+c.maxSkew-counted(domain)))
+		}
 	}
 	return total
 }

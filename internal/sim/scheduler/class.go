@@ -57,7 +57,7 @@ func (s *Scheduler) Compile(pod *corev1.Pod, owner *metav1.LabelSelector) *Class
 		Priority:        ptr.Deref(spec.Priority, 0),
 		preempts:        ptr.Deref(spec.PreemptionPolicy, "") != corev1.PreemptNever,
 		profile:         cmp.Or(s.profileNamed(spec.SchedulerName), s.profiles[0]),
-		requests:        s.internRequests(pod),
+		requests:        s.requestsFor(pod),
 		nodeConstraints: s.nodeConstraintsOf(spec),
 		volumes:         volumesOf(pod),
 		containers:      spec.Containers,

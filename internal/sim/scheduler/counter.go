@@ -14,6 +14,7 @@ type domainCounter struct {
 	// out pods that are terminating.
 	scope  *spreadScope
 	counts bitmap.Column
+	words  int
 	total  int64
 	used   bool
 }
@@ -65,12 +66,12 @@ func (x *podIndex) newCounter(words int) *domainCounter {
 	for len(x.spare) > 0 {
 		t := x.spare[len(x.spare)-1]
 		x.spare = x.spare[:len(x.spare)-1]
-		if len(t.topology.labelled) == words {
+		if t.words == words {
 			t.counts.Clear()
 			return t
 		}
 	}
-	return &domainCounter{counts: bitmap.NewColumn(words)}
+	return &domainCounter{counts: bitmap.NewColumn(words), words: words}
 }
 
 func (c *domainCounter) includes(id *identity, node int) bool {
@@ -98,6 +99,9 @@ func (c *domainCounter) split(parts *bitmap.Partition) {
 		counts = append(counts, 0)
 	}
 	for _, domain := range domains {
+		if len(domain) == 0 {
+			continue
+		}
 		count := c.counts.Get(domain.First())
 		for _, other := range counts {
 			if differ := uint64(count ^ other); differ&digits == 0 {

@@ -13,18 +13,16 @@ import (
 
 // labelIndex is what follows from which nodes there are, their labels and their images.
 type labelIndex struct {
-	nodes  []*Node
-	words  int
-	values *valueIndexes
+	nodes []*Node
+	words int
+	// topologies are the scheduler's, and outlast it.
+	topologies
 
 	// known are the nodes that there were when it was built, and present those of them that have not left since.
 	// What is cached covers all the known nodes, so that one can leave and come back at no cost.
 	known, present bitmap.Set
 	// count is the number present.
 	count int
-	byKey map[string]*topology
-	// eachNode has a domain for every node, by name, and everywhere one for them all.
-	eachNode, everywhere *topology
 
 	scopes map[scopeKey]*spreadScope
 	// unscoped has all the nodes.
@@ -33,22 +31,6 @@ type labelIndex struct {
 	images   *imageIndex
 	// undeclared has, for each feature asked about, the nodes that do not declare it.
 	undeclared map[string]bitmap.Set
-}
-
-// topology divides nodes into domains by the value of one label.
-type topology struct {
-	key string
-	// labelled are the known nodes in any domain; complete means that all are.
-	labelled bitmap.Set
-	complete bool
-	domains  []bitmap.Sparse
-	// numbers is the valueIndex's. byNumber has each value's domain, or -1 if no node has it now.
-	numbers  map[string]int32
-	byNumber []int32
-	// domainOf is -1 for a node without the label.
-	domainOf []int32
-	// perNode means that no domain has two nodes.
-	perNode bool
 }
 
 // indexedAlike reports whether a labelIndex holds for both versions of a node.
@@ -65,8 +47,8 @@ func (s *Scheduler) labels() *labelIndex {
 		return s.labelIndex
 	}
 	x := &labelIndex{
-		nodes: slices.Clone(s.nodes), words: s.resources.words, values: &s.values,
-		byKey: map[string]*topology{}, scopes: map[scopeKey]*spreadScope{}, added: map[*Profile]*affinityMatch{},
+		nodes: slices.Clone(s.nodes), words: s.resources.words, topologies: s.topologies,
+		scopes: map[scopeKey]*spreadScope{}, added: map[*Profile]*affinityMatch{},
 		undeclared: map[string]bitmap.Set{},
 	}
 	x.present = x.empty()
@@ -75,8 +57,9 @@ func (s *Scheduler) labels() *labelIndex {
 	}
 	x.known, x.count = slices.Clone(x.present), x.present.Count()
 	x.unscoped = &spreadScope{nodes: x.present}
-	x.everywhere = x.newTopology("", s.values.all)
-	x.eachNode = x.newTopology("", s.values.names)
+	for _, t := range x.byKey {
+		x.checkComplete(t)
+	}
 	s.labelIndex = x
 	return x
 }
@@ -94,66 +77,6 @@ func (x *labelIndex) setPresent(id int, present bool) {
 }
 
 func (x *labelIndex) empty() bitmap.Set { return make(bitmap.Set, x.words) }
-
-func (x *labelIndex) topology(key string) *topology {
-	t := x.byKey[key]
-	if t == nil {
-		t = x.newTopology(key, x.values.label(key, x.nodes))
-		x.byKey[key] = t
-	}
-	return t
-}
-
-func (x *labelIndex) newTopology(key string, v *valueIndex) *topology {
-	t := &topology{
-		key: key, labelled: x.empty(), numbers: v.numbers, byNumber: slices.Repeat([]int32{-1}, len(v.numbers)),
-		domainOf: slices.Repeat([]int32{-1}, len(x.nodes)), domains: make([]bitmap.Sparse, 0, min(len(v.numbers), len(x.nodes))),
-	}
-	// Where each node is a domain, one allocation serves them all.
-	chunks := make(bitmap.Sparse, cap(t.domains))
-	for id := range x.known.All() {
-		number := v.byNode[id]
-		if number < 0 {
-			continue
-		}
-		domain := t.byNumber[number]
-		if domain < 0 {
-			domain = int32(len(t.domains))
-			t.byNumber[number] = domain
-			t.domains = append(t.domains, chunks[domain:domain:domain+1])
-		}
-		t.domains[domain] = t.domains[domain].Append(id)
-		t.domainOf[id] = domain
-		t.labelled.Add(id)
-	}
-	labelled := t.labelled.Count()
-	t.complete = labelled == x.known.Count()
-	t.perNode = labelled == len(t.domains)
-	return t
-}
-
-// countDomains counts the domains that have any of the nodes.
-func (t *topology) countDomains(nodes bitmap.Set) int {
-	if t.perNode {
-		return nodes.Shared(t.labelled)
-	}
-	count := 0
-	for _, domain := range t.domains {
-		if domain.Meets(nodes) {
-			count++
-		}
-	}
-	return count
-}
-
-// addNodesWith adds to into the nodes that have one of the values.
-func (t *topology) addNodesWith(values []string, into bitmap.Set) {
-	for _, value := range values {
-		if number, ok := t.numbers[value]; ok && t.byNumber[number] >= 0 {
-			t.domains[t.byNumber[number]].AddTo(into)
-		}
-	}
-}
 
 // narrow keeps the nodes that meet one requirement.
 func (x *labelIndex) narrow(nodes bitmap.Set, t *topology, operator corev1.NodeSelectorOperator, values []string) {

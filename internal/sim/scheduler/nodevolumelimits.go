@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -25,12 +26,16 @@ func (s *Scheduler) filterVolumeLimits(cy *cycle) {
 	wanted := s.storage.mountsOf(cy.class, nil)
 	s.blockMissingDrivers(cy, wanted)
 	blocked := cy.sets.Empty()
+	limits := s.limits()
 	for _, m := range wanted {
-		for _, limit := range s.limits().drivers[m.driver] {
+		if s.mostMounts+len(wanted) <= limits.least && len(cy.nominatedNodes) == 0 {
+			break
+		}
+		for _, limit := range limits.drivers[m.driver] {
 			n := limit.node
 			// Only a node that is close to its limit needs an exact count.
 			nearLimit := n.mounts+len(wanted) > limit.safe || len(n.nominatedPods) > 0
-			if nearLimit && s.overLimit(cy, n, nil) != nil {
+			if nearLimit && n.Object != nil && s.overLimit(cy, n, nil) != nil {
 				blocked.Add(n.id)
 			}
 		}
@@ -61,8 +66,8 @@ func (s *Scheduler) withoutDriver(name string) bitmap.Set {
 	nodes := index.missing[name]
 	if nodes == nil {
 		nodes = index.labels.empty()
-		for id := range index.labels.present.All() {
-			nodes.Put(id, !s.storage.hasDriver(s.nodes[id].Object, name))
+		for id := range index.labels.known.All() {
+			nodes.Put(id, !s.storage.hasDriver(index.labels.nodes[id].indexed, name))
 		}
 		index.missing[name] = nodes
 	}
@@ -150,6 +155,8 @@ func (st *storage) mountsOf(c *Class, mounts []mount) []mount {
 type limitIndex struct {
 	labels  *labelIndex
 	drivers map[string][]nodeLimit
+	// least is the lowest of them all.
+	least int
 	// missing has, for each driver asked about, the nodes without it.
 	missing map[string]bitmap.Set
 }
@@ -166,12 +173,13 @@ func (s *Scheduler) limits() *limitIndex {
 	if st.limits != nil && st.limits.labels == x {
 		return st.limits
 	}
-	st.limits = &limitIndex{labels: x, drivers: map[string][]nodeLimit{}, missing: map[string]bitmap.Set{}}
-	for id := range x.present.All() {
-		n := s.nodes[id]
+	st.limits = &limitIndex{labels: x, drivers: map[string][]nodeLimit{}, least: math.MaxInt, missing: map[string]bitmap.Set{}}
+	for id := range x.known.All() {
+		n := x.nodes[id]
 		for _, d := range st.driversOf(n) {
 			if d.Allocatable != nil && d.Allocatable.Count != nil {
-				limit := nodeLimit{n, int(*d.Allocatable.Count) - len(st.attachments[n.Object.Name])}
+				limit := nodeLimit{n, int(*d.Allocatable.Count) - len(st.attachments[n.indexed.Name])}
+				st.limits.least = min(st.limits.least, limit.safe)
 				st.limits.drivers[d.Name] = append(st.limits.drivers[d.Name], limit)
 			}
 		}
@@ -181,10 +189,10 @@ func (s *Scheduler) limits() *limitIndex {
 
 // driversOf gives the drivers of a node's CSINode. A planned node has none, and carries its limit itself.
 func (st *storage) driversOf(n *Node) []storagev1.CSINodeDriver {
-	if csiNode := st.csiNodes[n.Object.Name]; csiNode != nil {
+	if csiNode := st.csiNodes[n.indexed.Name]; csiNode != nil {
 		return csiNode.Spec.Drivers
 	}
-	limit := object.AttachLimitOf(n.Object)
+	limit := object.AttachLimitOf(n.indexed)
 	if limit.Count == 0 {
 		return nil
 	}

@@ -54,6 +54,23 @@ func (d *podRequests) of(r resourceID) int64 {
 	return 0
 }
 
+// lastRequests spares the live replicas of a workload, which come in a row, from each being summed.
+type lastRequests struct {
+	containers, initContainers []corev1.Container
+	*podRequests
+}
+
+func (s *Scheduler) requestsFor(pod *corev1.Pod) *podRequests {
+	spec, last := &pod.Spec, &s.lastRequests
+	if len(spec.InitContainers) == 0 || spec.Resources != nil || spec.Overhead != nil || mayBeResizing(pod) {
+		return s.internRequests(pod)
+	}
+	if !object.SameResources(spec.InitContainers, last.initContainers) || !object.SameResources(spec.Containers, last.containers) {
+		*last = lastRequests{spec.Containers, spec.InitContainers, s.internRequests(pod)}
+	}
+	return last.podRequests
+}
+
 func (s *Scheduler) internRequests(pod *corev1.Pod) *podRequests {
 	requests, nonZero, scored := requestsOf(s.release, pod)
 	key := requestsKey{actual: computeOf(requests, compute{}), nonZero: nonZero, scored: scored}

@@ -11,6 +11,7 @@ package scheduler
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,12 +27,12 @@ type Scheduler struct {
 	profiles []*Profile
 	seed     uint64
 
-	nodes     []*Node
-	values    valueIndexes
-	resources resourceTable
-	podIndex  podIndex
-	services  serviceIndex
-	storage   storage
+	nodes      []*Node
+	topologies topologies
+	resources  resourceTable
+	podIndex   podIndex
+	services   serviceIndex
+	storage    storage
 	// devices is nil until something has to do with dynamic resource allocation.
 	devices *dra.Inventory
 
@@ -40,14 +41,16 @@ type Scheduler struct {
 	taints     taintIndex
 
 	requests        map[requestsKey]*podRequests
+	lastRequests    lastRequests
 	nodeConstraints map[string]*nodeConstraints
 	// bound counts the bound pods by priority.
 	bound     map[int32]int
 	costCache map[costCacheKey][]cachedCost
 	// changedPDBs are those whose allowance has been set since the last preemption.
 	changedPDBs []*PDB
-	// mostPods is the most that any node has held.
-	mostPods int32
+	// mostPods and mostMounts are the most that any node has had.
+	mostPods   int32
+	mostMounts int
 	// nominatedNodes are the nodes with nominated pods.
 	nominatedNodes []*Node
 
@@ -62,7 +65,7 @@ func New(r release.Release, profiles []*Profile, seed uint64) *Scheduler {
 		release:         r,
 		profiles:        profiles,
 		seed:            seed,
-		values:          newValueIndexes(),
+		topologies:      newTopologies(),
 		resources:       newResourceTable(r),
 		taints:          taintIndex{tainted: map[corev1.Taint]bitmap.Set{}},
 		podIndex:        newPodIndex(),
@@ -162,14 +165,16 @@ func (s *Scheduler) SetNode(n *Node, object *corev1.Node) {
 	if s.taints.update(n.id, s.resources.words, old, object) {
 		s.podIndex.dropCounters(func(c *domainCounter) bool { return c.scope != nil && c.scope.taints != 0 })
 	}
-	s.storage.limits = nil
+	if object != nil && n.indexed != nil && !maps.Equal(n.indexed.Annotations, object.Annotations) {
+		s.storage.limits = nil
+	}
 	x := s.labelIndex
 	keepsIndex := x != nil && n.id < len(x.nodes) && x.nodes[n.id] == n && x.known.Has(n.id) &&
 		(object == nil || indexedAlike(n.indexed, object))
 	n.indexed = cmp.Or(object, n.indexed)
 	switch {
 	case !keepsIndex:
-		s.values.update(n)
+		s.topologies.update(n, s.resources.words)
 		s.labelIndex = nil
 		s.podIndex.dropCounters(func(*domainCounter) bool { return true })
 	case (old == nil) != (object == nil):
@@ -190,6 +195,7 @@ func (s *Scheduler) Bind(p *Pod, n *Node) {
 	n.sorted = false
 	n.mounts += p.Class.mounts()
 	p.Class.bound++
+	s.mostMounts = max(s.mostMounts, n.mounts)
 	s.mostPods = max(s.mostPods, int32(len(n.pods)))
 	s.bound[p.Class.Priority]++
 	s.resources.add(n.id, p.Class.requests, 1)

@@ -29,7 +29,7 @@ type storage struct {
 	unclaimed map[string]*volume
 	// bySize is unclaimed in the order that claims try them; nil after a change.
 	bySize []*volume
-	// limits is nil after a change to the nodes or CSINodes.
+	// limits is nil after a change to the CSINodes, or to the nodes' annotations.
 	limits *limitIndex
 }
 

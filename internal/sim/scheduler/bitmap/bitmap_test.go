@@ -49,7 +49,7 @@ func (s sample) set(members []int) bitmap.Set {
 
 func sparse(members []int) (p bitmap.Sparse) {
 	for _, i := range members {
-		p = p.Append(i)
+		p = p.With(i)
 	}
 	return p
 }

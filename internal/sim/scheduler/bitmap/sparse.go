@@ -16,13 +16,27 @@ type Chunk struct {
 // costs what it holds, not the size of the cluster.
 type Sparse []Chunk
 
-// Append adds i, which is above every member.
-func (p Sparse) Append(i int) Sparse {
-	if last := len(p) - 1; last >= 0 && p[last].At == i>>6 {
-		p[last].Bits |= 1 << (i & 63)
-		return p
+func (p Sparse) find(i int) (at int, found bool) {
+	return slices.BinarySearchFunc(p, i>>6, func(c Chunk, word int) int { return c.At - word })
+}
+
+// With adds i. Like append, it may write to p.
+func (p Sparse) With(i int) Sparse {
+	at, found := p.find(i)
+	if !found {
+		p = slices.Insert(p, at, Chunk{At: i >> 6})
 	}
-	return append(p, Chunk{At: i >> 6, Bits: 1 << (i & 63)})
+	p[at].Bits |= 1 << (i & 63)
+	return p
+}
+
+// Without takes out i, which is a member. It writes to p.
+func (p Sparse) Without(i int) Sparse {
+	at, _ := p.find(i)
+	if p[at].Bits &^= 1 << (i & 63); p[at].Bits == 0 {
+		return slices.Delete(p, at, at+1)
+	}
+	return p
 }
 
 // First gives the lowest member of a set that is not empty.
