@@ -2,4 +2,4 @@
 
 package cli
 
-func useHugePages(int64) {}
+func useHugePages([]byte) {}

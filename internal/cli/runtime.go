@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -47,10 +46,23 @@ func (t runtimeTuning) apply(cmd *cobra.Command, _ []string) {
 	if t.firstGC == 0 || environmentSetsGC() {
 		return
 	}
+	// The heap grows into the addresses of slices that are never touched, and so take no memory. The last ones are still in use
+	// at the collection below, which puts off the next. A kernel would refuse a single slice that is larger than the machine.
+	const piece = 32 << 20
 	debug.SetGCPercent(-1)
-	useHugePages(max(t.firstGC, t.roomy))
-	debug.SetMemoryLimit(t.firstGC)
-	t.paceAfterNextGC()
+	for range max(t.firstGC, t.roomy) / piece {
+		useHugePages(make([]byte, piece))
+	}
+	ballast := make([][]byte, (t.firstGC*100/int64(t.gcPercent)+piece-1)/piece)
+	for i := range ballast {
+		ballast[i] = make([]byte, piece)
+	}
+	debug.FreeOSMemory()
+	debug.SetGCPercent(t.gcPercent)
+	runtime.KeepAlive(ballast)
+	if t.roomy > 0 {
+		t.paceAfterNextGC()
+	}
 }
 
 // follow takes over from the tuning that a command began with.
@@ -66,10 +78,6 @@ func (t runtimeTuning) paceAfterNextGC() {
 	// Nothing refers to the new value, so the next collection runs its cleanup.
 	runtime.AddCleanup(new(*int), func(t runtimeTuning) {
 		debug.SetGCPercent(t.gcPercent)
-		if t.roomy == 0 {
-			debug.SetMemoryLimit(math.MaxInt64)
-			return
-		}
 		// A fixed limit would thrash on a cluster that outgrows it.
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)

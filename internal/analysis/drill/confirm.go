@@ -80,8 +80,9 @@ func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Pur
 		}
 	}
 	for _, r := range p.lost {
-		r.setFix(append(slices.DeleteFunc(slices.Clone(r.changes), fix.Change.AddsNodes), p.change()))
-		r.confirmed = r.isLarge()
+		if r.Fix != "" {
+			r.setFix(append(slices.DeleteFunc(slices.Clone(r.changes), fix.Change.AddsNodes), p.change()))
+		}
 	}
 	bought := p.price()
 	bought.Orders, bought.SlackNodes = orders, bought.Nodes-bare.Nodes
@@ -158,6 +159,9 @@ func (p *purchase) written(c *cluster.Cluster) (counts map[string]int, objects [
 func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []fix.Change) (lacking []int, err error) {
 	// In another order a change may find nothing to change.
 	_, _ = prepare(ctx, &fix.Recorder{Cluster: c}, changes)
+	if p.large {
+		p.survived = map[string]bool{}
+	}
 	d, err := New(c, p.Setup)
 	if err != nil {
 		return nil, err
@@ -175,7 +179,11 @@ func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []
 				if err := r.play(ctx); err != nil {
 					return err
 				}
-				lacking = p.raise(lacking, r)
+				problems := r.failing(r.problems())
+				if p.large {
+					p.survived[string(s.Kind)+"/"+s.Target] = len(problems) == 0
+				}
+				lacking = p.raise(lacking, r, problems)
 				return nil
 			})
 			if err != nil {
@@ -186,10 +194,20 @@ func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []
 	return lacking, nil
 }
 
+// mends reports whether confirming a large cluster's purchase has shown that a scenario is survived with it.
+func (p *purchase) mends(r *Rehearsal) bool {
+	kind := r.Kind
+	if kind == result.DrillDrain && r.lacksOnlyRoom() {
+		kind = result.DrillNode
+	}
+	// Pods that were only moved out of the way of this one would fail another of its kind.
+	return slices.Contains(p.names, string(kind)) && p.survived[string(kind)+"/"+r.Target]
+}
+
 // raise adds to lacking the nodes that a scenario's Pending pods call for.
-func (p *purchase) raise(lacking []int, r *run) []int {
+func (p *purchase) raise(lacking []int, r *run, failing []problem) []int {
 	pending := make([][]problem, len(p.growths))
-	for _, t := range r.failing(r.problems()) {
+	for _, t := range failing {
 		blocker := t.blocker()
 		if t.kind != cause.Unplaced || t.pod.Pinned() != "" || !blocker.LacksRoom() && !slices.Contains(p.blockers, blocker) {
 			continue

@@ -68,6 +68,9 @@ func (d *Drill) cure(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal,
 		return cure, err
 	}
 	if cure.Purchase != nil {
+		for _, r := range lost {
+			r.confirmed = p.mends(r)
+		}
 		cure.Remedy = d.adopt(ctx, c, lost, append(changes, p.change()))
 		cure.Edits = append(p.edits(), cure.Edits...)
 		if 2*withoutNodes.Mends > cure.Mends {

@@ -65,19 +65,27 @@ func (d *Drill) FindFixes(ctx context.Context, workers *parallel.Clusters, lost 
 	})
 }
 
-// withoutRepeats thins out the scenarios where very many only lack room, to those with a culprit of their own.
+// withoutRepeats thins out the nodes' scenarios, where very many only lack room, to those with a culprit of their own.
 // The rest get the cure that these lead to, if it mends them.
-func withoutRepeats(lost []*Rehearsal) (kept []*Rehearsal) {
+func withoutRepeats(lost []*Rehearsal) []*Rehearsal {
 	const many = 100
-	for _, alike := range lostAlike(lost) {
-		lacksMore := func(c result.Cause) bool { return !c.Blocker.LacksRoom() }
-		if len(alike) > many && !slices.ContainsFunc(alike[0].Causes, lacksMore) {
-			slices.SortStableFunc(alike, worstFirst)
-			alike = withNewCulprits(alike)
+	var kept, alike []*Rehearsal
+	for _, r := range lost {
+		if needsAlike(r.Kind, result.DrillNode) && r.lacksOnlyRoom() {
+			alike = append(alike, r)
+		} else {
+			kept = append(kept, r)
 		}
-		kept = append(kept, alike...)
 	}
-	return kept
+	if len(alike) <= many {
+		return lost
+	}
+	slices.SortStableFunc(alike, worstFirst)
+	return append(withNewCulprits(alike), kept...)
+}
+
+func (o *Rehearsal) lacksOnlyRoom() bool {
+	return !slices.ContainsFunc(o.Causes, func(c result.Cause) bool { return !c.Blocker.LacksRoom() })
 }
 
 // withNewCulprits gives the scenarios that have a culprit which none before them has.

@@ -54,15 +54,27 @@ func (d *Drill) gatherFixes(ctx context.Context, c *cluster.Cluster, lost []*Reh
 	g := &gathering{Drill: d, tried: map[trouble]int{}}
 	// sound are the last changes that could be made.
 	var sound gathered
+	// wantsRoom has the scenarios whose last round found nothing else wrong.
+	wantsRoom := map[*Rehearsal]bool{}
 	for round, unfixed := 0, slices.Clone(lost); len(unfixed) > 0 && round < maxGatherRounds*len(lost); round++ {
 		scenario, made, added := unfixed[0], false, false
 		trial := d.newSearch(c, scenario, object.Ref{}).Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
 			made, sound = true, g.gathered
+			wantsRoom[scenario] = !slices.ContainsFunc(t.Outcome.problems, func(p problem) bool { return !p.blocker().LacksRoom() })
 			added = g.answer(t)
 		})
 		switch unfixed = unfixed[1:]; {
 		case trial.Reached():
 			scenario.setFix(trial.Changes)
+			if slices.ContainsFunc(trial.Changes, fix.Change.AddsNodes) {
+				// The purchase of those nodes is confirmed for the others too.
+				unfixed = slices.DeleteFunc(unfixed, func(other *Rehearsal) bool {
+					if wantsRoom[other] {
+						other.changes = trial.Changes
+					}
+					return wantsRoom[other]
+				})
+			}
 		case added || !made && g.makeRoom():
 			unfixed = append(unfixed, scenario)
 		default:

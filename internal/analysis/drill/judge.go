@@ -68,6 +68,9 @@ func (r *run) holds(change cluster.ReadyChange) bool {
 
 // outage gives the problem of a workload that has no ready pod for a while, if that is felt.
 func (r *run) outage(change cluster.ReadyChange) (problem, bool) {
+	if change.Lowest == 0 {
+		return problem{}, false
+	}
 	before := r.baseline(change.Subject)
 	lost := change.Lost
 	if before.ready == 0 || before.ready+change.Lowest > 0 || before.system ||

@@ -25,10 +25,10 @@ type Rehearsal struct {
 	// work is what one rehearsal costs, in pods.
 	work     int
 	findings []finding.Finding
-	// down are the workloads that fail it by going down as a whole, and changes those of the fix.
+	// down are the workloads that fail it by going down as a whole, and changes those of the fix, or of one that is yet to be tried.
 	down    []object.Ref
 	changes []fix.Change
-	// confirmed means that it is too large to play once more, having been mended and then confirmed with the whole cure.
+	// confirmed means that it was survived when the purchase of its cure was confirmed.
 	confirmed bool
 }
 

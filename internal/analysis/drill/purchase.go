@@ -21,6 +21,8 @@ type purchase struct {
 	others []fix.Change
 	// large means that the cluster is too large for fewOrders.
 	large bool
+	// survived has, for such a cluster, how the scenarios fared when they were last played.
+	survived map[string]bool
 }
 
 // newPurchase gives nil if none of the fixes adds a node.

@@ -36,7 +36,7 @@ type controller struct {
 	newestLive *Pod
 	// tally is of the pods that it has now.
 	tally tally
-	// losses counts the pods that were taken from it.
+	// losses counts the pods that were taken from a Job.
 	losses int32
 	// byIndex is for StatefulSets. All pods below readyBelow are known to run.
 	byIndex    map[int32]*Pod
@@ -383,8 +383,11 @@ func (c *Cluster) notifyPodLost(p *Pod, wasActive bool) {
 // countLoss fails a Job that has lost too many pods, which ends the rest.
 func (c *Cluster) countLoss(ctl *controller) {
 	allowed, limited := workload.FailuresAllowed(ctl.entry.Value)
+	if !limited {
+		return
+	}
 	set(c, &ctl.losses, ctl.losses+1)
-	if !limited || ctl.losses <= allowed || ctl.replicas == 0 {
+	if ctl.losses <= allowed || ctl.replicas == 0 {
 		return
 	}
 	set(c, &ctl.replicas, 0)

@@ -56,7 +56,7 @@ func (run *dryRun) adjust(p *Pod, sign int64) {
 		run.free[i] += sign * p.Class.requests.of(need.resource)
 	}
 	for i, c := range run.checks {
-		if c.group != nil {
+		if c.group != nil && c.group.mayHave(p.Class.identity) {
 			run.removed[i] += sign * p.Class.identity.weight(c.group)
 		}
 	}

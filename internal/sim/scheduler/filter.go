@@ -39,6 +39,7 @@ type explainFunc func(s *Scheduler, cy *cycle, n *Node, b *Blocker)
 // runFilters starts a pod's cycle, and finds its feasible nodes.
 func (s *Scheduler) runFilters(p *Pod) *cycle {
 	cy := s.startCycle(p)
+	s.resources.syncLoads()
 	cy.fit = s.fitFor(cy.class.requests, cy.profile)
 	cy.fit.refresh(&s.resources)
 	s.addChecks(cy)

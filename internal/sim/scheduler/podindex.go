@@ -77,6 +77,12 @@ type group struct {
 	counters []*domainCounter
 }
 
+// mayHave is a quick test. Most groups are one workload, and its own entry is nearer to hand than another's groups.
+func (g *group) mayHave(id *identity) bool {
+	const few = 8
+	return len(g.members) > few || slices.Contains(g.members, id)
+}
+
 // weight says how many times the identity is in the group.
 func (id *identity) weight(g *group) int64 {
 	var weight int64

@@ -77,12 +77,16 @@ func (s *Scheduler) priorityBands(n *Node) []priorityBand {
 	if version := s.resources.versions[n.id]; n.bandsVersion != version {
 		n.bands = n.bands[:0]
 		n.bandsVersion = version
-		for _, p := range slices.Backward(n.Pods()) {
-			last := len(n.bands) - 1
-			if last < 0 || n.bands[last].priority != p.Class.Priority {
-				n.bands = append(n.bands, priorityBand{priority: p.Class.Priority, latest: p.Started})
+		for _, p := range n.pods {
+			at := 0
+			for at < len(n.bands) && n.bands[at].priority < p.Class.Priority {
+				at++
 			}
-			t := &n.bands[len(n.bands)-1]
+			if at == len(n.bands) || n.bands[at].priority != p.Class.Priority {
+				n.bands = slices.Insert(n.bands, at, priorityBand{priority: p.Class.Priority, latest: p.Started})
+			}
+			t := &n.bands[at]
+			t.latest = max(t.latest, p.Started)
 			for r, value := range p.Class.requests.actual {
 				t.sum[r] += value
 				t.largest[r] = max(t.largest[r], value)

@@ -35,6 +35,8 @@ type resourceTable struct {
 	// nonZero sums podRequests.nonZero by node.
 	nonZero []compute
 	loads   loadIndex
+	// staleLoads are the nodes that have changed since syncLoads.
+	staleLoads bitmap.Set
 	// classFor gives the DeviceClass behind an extended resource. It is nil in a cluster without devices.
 	classFor func(corev1.ResourceName) string
 
@@ -125,6 +127,7 @@ func (table *resourceTable) setNode(n *Node) {
 		table.nonZero = lengthen(table.nonZero, words*64)
 		table.versions = lengthen(table.versions, words*64)
 		table.loads.grow(words)
+		table.staleLoads = lengthen(table.staleLoads, words)
 	}
 	var offered corev1.ResourceList
 	if n.Object != nil {
@@ -162,9 +165,7 @@ func (c *resourceColumn) addFree(node int, value int64) {
 }
 
 func (table *resourceTable) touch(node int) {
-	requested := compute{table.columns[cpu].requested(node), table.columns[memory].requested(node)}
-	whole := compute{table.columns[cpu].allocatable[node], table.columns[memory].allocatable[node]}
-	table.loads.setLoad(node, requested, table.nonZero[node], whole)
+	table.staleLoads.Add(node)
 	// A resourceFit more than a cluster's worth of changes behind starts afresh anyway.
 	if keep := table.words * 64; len(table.changed) >= 4*keep {
 		table.changed = slices.Delete(table.changed, 0, len(table.changed)-keep)
@@ -172,6 +173,16 @@ func (table *resourceTable) touch(node int) {
 	table.changed = append(table.changed, int32(node))
 	table.version++
 	table.versions[node] = table.version
+}
+
+// syncLoads brings the loads up to date. A node that is emptied and filled again between two cycles costs one update.
+func (table *resourceTable) syncLoads() {
+	for node := range table.staleLoads.All() {
+		requested := compute{table.columns[cpu].requested(node), table.columns[memory].requested(node)}
+		whole := compute{table.columns[cpu].allocatable[node], table.columns[memory].allocatable[node]}
+		table.loads.setLoad(node, requested, table.nonZero[node], whole)
+	}
+	clear(table.staleLoads)
 }
 
 func (c *resourceColumn) requested(node int) int64 { return c.allocatable[node] - c.free[node] }
