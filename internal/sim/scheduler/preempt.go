@@ -22,13 +22,17 @@ func (s *Scheduler) outranksAny(priority int32) bool {
 
 // curableNodes gives the nodes whose first failure evictions might undo.
 func (s *Scheduler) curableNodes(cy *cycle) bitmap.Set {
+	return s.curableBy(cy, s.release.Has(release.SmallNodesUnresolvable))
+}
+
+func (s *Scheduler) curableBy(cy *cycle, checksSize bool) bitmap.Set {
 	curable := cy.sets.Empty()
 	undecided := cy.sets.Copy(s.labels().present)
 	for _, c := range cy.checks {
 		if c.reason.Curable() {
 			first := cy.sets.Copy(c.blocked)
 			first.Keep(undecided)
-			if c.reason == cause.Insufficient && s.release.Has(release.SmallNodesUnresolvable) {
+			if c.reason == cause.Insufficient && checksSize {
 				first.Drop(s.tooSmall(cy))
 			}
 			curable.Join(first)
@@ -65,17 +69,20 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 		uncacheable.Add(n.id)
 	}
 	s.syncPDBs()
-	known := s.cachedCosts(costCacheKey{cy.fit, cy.class.Priority})
+	cache := s.costsFor(cy)
+	known, curable := cache.byNode, s.curableBy(cy, false)
+	curable.Drop(cache.hopeless)
 
 	// The node with the best bound goes first, so that few others need a dry run.
 	cy.candidates = cy.candidates[:0]
-	for id := range s.curableNodes(cy).All() {
+	for id := range curable.All() {
 		c := candidate{node: id, preemptionCost: known[id].preemptionCost}
 		c.exact = known[id].version == s.resources.versions[id] && known[id].pdbVersion == s.nodes[id].pdbVersion && !uncacheable.Has(id)
 		if !c.exact {
 			c.preemptionCost = s.costLowerBound(cy, s.nodes[id])
 		}
 		if c.victims == 0 {
+			cache.hopeless.Add(id)
 			continue
 		}
 		cy.candidates = append(cy.candidates, c)

@@ -57,8 +57,9 @@ func (p *Profile) ignores(name corev1.ResourceName) bool {
 // refresh brings the table up to date, once the scans since the last update have cost as much as that does.
 func (r *resourceFit) refresh(table *resourceTable) {
 	nodes := table.words * 64
-	behind := table.version - r.version
-	if len(r.lacking) != table.words || behind > len(table.changed) {
+	changed, known := table.changedSince(r.version)
+	behind := len(changed)
+	if len(r.lacking) != table.words || !known {
 		behind = nodes
 	}
 	if r.scanCost+table.words*costOfEstimate < min(behind, nodes)*costOfUpdate {
@@ -73,7 +74,7 @@ func (r *resourceFit) refresh(table *resourceTable) {
 			r.update(table, node)
 		}
 	} else {
-		for _, node := range table.changed[len(table.changed)-behind:] {
+		for _, node := range changed {
 			r.update(table, int(node))
 		}
 	}

@@ -175,6 +175,14 @@ func (table *resourceTable) touch(node int) {
 	table.versions[node] = table.version
 }
 
+// changedSince gives the nodes that have been touched since a version, with repeats, if those are still known.
+func (table *resourceTable) changedSince(version int) (nodes []int32, known bool) {
+	if behind := table.version - version; behind <= len(table.changed) {
+		return table.changed[len(table.changed)-behind:], true
+	}
+	return nil, false
+}
+
 // syncLoads brings the loads up to date. A node that is emptied and filled again between two cycles costs one update.
 func (table *resourceTable) syncLoads() {
 	for node := range table.staleLoads.All() {

@@ -45,7 +45,7 @@ type Scheduler struct {
 	nodeConstraints map[string]*nodeConstraints
 	// bound counts the bound pods by priority.
 	bound     map[int32]int
-	costCache map[costCacheKey][]cachedCost
+	costCache map[costCacheKey]*costCache
 	// changedPDBs are those whose allowance has been set since the last preemption.
 	changedPDBs []*PDB
 	// mostPods and mostMounts are the most that any node has had.
@@ -74,7 +74,7 @@ func New(r release.Release, profiles []*Profile, seed uint64) *Scheduler {
 		requests:        map[requestsKey]*podRequests{},
 		nodeConstraints: map[string]*nodeConstraints{},
 		bound:           map[int32]int{},
-		costCache:       map[costCacheKey][]cachedCost{},
+		costCache:       map[costCacheKey]*costCache{},
 	}
 }
 
