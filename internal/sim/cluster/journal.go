@@ -10,6 +10,9 @@ type journal struct {
 	// undo has a nil for each of pods, which are most of the changes.
 	undo []func()
 	pods []podChange
+	// pushedTo is the list that was last pushed to, when undo was pushedAt long. One entry takes back a run of pushes.
+	pushedTo any
+	pushedAt int
 	// before has the first state of each pod that has changed, while a step is recorded.
 	before map[*Pod]state
 }
@@ -44,7 +47,15 @@ func set[T any](c *Cluster, field *T, value T) {
 	*field = value
 }
 
-func push[T any](c *Cluster, list *[]T, value T) { set(c, list, append(*list, value)) }
+func push[T any](c *Cluster, list *[]T, value T) {
+	j := &c.journal
+	if j.open == 0 || j.pushedTo == list && j.pushedAt == len(j.undo) {
+		*list = append(*list, value)
+		return
+	}
+	set(c, list, append(*list, value))
+	j.pushedTo, j.pushedAt = list, len(j.undo)
+}
 
 // put stores a pointer in a map, where nil deletes the key.
 func put[K comparable, V any](c *Cluster, index map[K]*V, key K, value *V) {
@@ -81,6 +92,7 @@ func (c *Cluster) Try(try func() (keep bool, err error)) (kept bool, err error) 
 
 func (c *Cluster) begin() (mark int) {
 	c.journal.open++
+	c.journal.pushedTo = nil
 	return len(c.journal.undo)
 }
 
@@ -102,6 +114,7 @@ func (c *Cluster) finish(mark int, rollBack bool) {
 		c.changes++
 	}
 	j.open--
+	j.pushedTo = nil
 	if j.open == 0 {
 		j.undo, j.pods = slices.Delete(j.undo, 0, len(j.undo)), slices.Delete(j.pods, 0, len(j.pods))
 	}

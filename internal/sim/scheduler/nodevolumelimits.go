@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/utils/ptr"
 
@@ -151,6 +152,35 @@ func (st *storage) mountsOf(c *Class, mounts []mount) []mount {
 	return mounts
 }
 
+// mountsVersion is that of a node's pods, and of the storage behind the mounts of any node.
+type mountsVersion struct{ pods, storage int }
+
+// mountsOn gives the volumes of a node's pods. What is appended to them is good until the next call.
+func (s *Scheduler) mountsOn(n *Node) []mount {
+	st := &s.storage
+	if now := (mountsVersion{s.resources.versions[n.id], st.mountsVersion}); n.mountedAt != now {
+		n.mounted, n.mountedAt = n.mounted[:0], now
+		for _, p := range n.pods {
+			n.mounted = st.mountsOf(p.Class, n.mounted)
+			st.noteMounted(p.Class)
+		}
+		n.mounted = slices.Grow(n.mounted, 1)
+	}
+	return n.mounted
+}
+
+func (st *storage) noteMounted(c *Class) {
+	if c.volumes == nil {
+		return
+	}
+	for _, use := range c.volumes.claims {
+		st.mounted[use.NamespacedName] = true
+		if claim := st.claims[use.NamespacedName]; claim != nil {
+			st.mounted[types.NamespacedName{Name: claim.Spec.VolumeName}] = true
+		}
+	}
+}
+
 // limitIndex has, for each driver, the nodes that limit its volumes.
 type limitIndex struct {
 	labels  *labelIndex
@@ -203,9 +233,13 @@ func (st *storage) driversOf(n *Node) []storagev1.CSINodeDriver {
 func (s *Scheduler) overLimit(cy *cycle, n *Node, removed []*Pod) *Blocker {
 	st := &s.storage
 	var mounts []mount
-	for _, p := range n.pods {
-		if !slices.Contains(removed, p) {
-			mounts = st.mountsOf(p.Class, mounts)
+	if len(removed) == 0 {
+		mounts = s.mountsOn(n)
+	} else {
+		for _, p := range n.pods {
+			if !slices.Contains(removed, p) {
+				mounts = st.mountsOf(p.Class, mounts)
+			}
 		}
 	}
 	for p := range cy.nominatedPods(n) {

@@ -54,6 +54,20 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 	if cy.rejection != nil || !s.MayPreempt(p.Class) || s.awaitsVictims(cy) {
 		return nil, nil
 	}
+	key := costCacheKey{cy.fit, cy.class.Priority}
+	curable, hopeless := s.curableBy(cy, false), s.hopelessFor(cy, key)
+	curable.Drop(hopeless)
+	known := s.costCache[key]
+	if len(known) < len(s.nodes) {
+		// Most pods that get here stay Pending, and are not worth a cache.
+		for id := range curable.All() {
+			hopeless.Put(id, s.costLowerBound(cy, s.nodes[id]).victims == 0)
+		}
+		if curable.Drop(hopeless); curable.Count() == 0 {
+			return nil, nil
+		}
+		known = s.cachedCosts(key)
+	}
 	// Where resources are the only obstacle, the cost depends on that node alone.
 	uncacheable := cy.sets.Empty()
 	for _, c := range cy.checks {
@@ -69,9 +83,6 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 		uncacheable.Add(n.id)
 	}
 	s.syncPDBs()
-	cache := s.costsFor(cy)
-	known, curable := cache.byNode, s.curableBy(cy, false)
-	curable.Drop(cache.hopeless)
 
 	// The node with the best bound goes first, so that few others need a dry run.
 	cy.candidates = cy.candidates[:0]
@@ -82,7 +93,7 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 			c.preemptionCost = s.costLowerBound(cy, s.nodes[id])
 		}
 		if c.victims == 0 {
-			cache.hopeless.Add(id)
+			hopeless.Add(id)
 			continue
 		}
 		cy.candidates = append(cy.candidates, c)
@@ -102,6 +113,7 @@ func (s *Scheduler) Preempt(p *Pod) (*Node, []*Pod) {
 			victims, c.preemptionCost = s.victims(cy, s.nodes[c.node], victims[:0])
 			if !uncacheable.Has(c.node) {
 				known[c.node] = cachedCost{s.resources.versions[c.node], s.nodes[c.node].pdbVersion, c.preemptionCost}
+				hopeless.Put(c.node, c.victims == 0)
 			}
 		}
 		if c.victims > 0 && (best == nil || cy.cheaper(c, best)) {

@@ -44,43 +44,44 @@ type costCacheKey struct {
 	priority int32
 }
 
-// costCache is what is known of preempting for one kind of pod.
-type costCache struct {
-	byNode []cachedCost
-	// hopeless are nodes that lack room even without their lower pods. It is right for one version of the resourceTable.
-	hopeless bitmap.Set
-	version  int
-}
-
 // maxCostCaches bounds the kinds of preemptor whose costs are cached.
 const maxCostCaches = 64
 
-func (s *Scheduler) costsFor(cy *cycle) *costCache {
-	key := costCacheKey{cy.fit, cy.class.Priority}
-	cache := s.costCache[key]
-	if cache == nil {
-		cache = new(costCache)
-		if len(s.costCache) >= maxCostCaches {
-			// Any one may go, as a cache decides nothing.
-			for other, old := range s.costCache {
-				delete(s.costCache, other)
-				cache.byNode = old.byNode[:0]
-				break
-			}
+func (s *Scheduler) cachedCosts(key costCacheKey) []cachedCost {
+	known, cached := s.costCache[key]
+	if !cached && len(s.costCache) >= maxCostCaches {
+		// Any one may go, as a cache decides nothing.
+		for other, costs := range s.costCache {
+			delete(s.costCache, other)
+			known = costs[:0]
+			break
 		}
-		s.costCache[key] = cache
 	}
-	cache.byNode = lengthen(cache.byNode, max(len(cache.byNode), len(s.nodes)))
-	table := &s.resources
-	if changed, known := table.changedSince(cache.version); known && len(cache.hopeless) == table.words {
+	if len(known) < len(s.nodes) {
+		known = lengthen(known, len(s.nodes))
+		s.costCache[key] = known
+	}
+	return known
+}
+
+// hopelessNodes are known to have no room for one kind of preemptor, even without their lower pods.
+// A Pending pod is tried again whenever any pod leaves, and this keeps that to the nodes that have changed.
+type hopelessNodes struct {
+	bitmap.Set
+	version int
+}
+
+func (s *Scheduler) hopelessFor(cy *cycle, key costCacheKey) bitmap.Set {
+	table, hopeless := &s.resources, s.hopeless[key]
+	if changed, known := table.changedSince(hopeless.version); known && len(hopeless.Set) == table.words {
 		for _, node := range changed {
-			cache.hopeless.Put(int(node), false)
+			hopeless.Put(int(node), false)
 		}
-	} else if cache.hopeless = make(bitmap.Set, table.words); cy.fit.filtered {
-		cache.hopeless.Join(s.tooSmall(cy))
+	} else if hopeless.Set = make(bitmap.Set, table.words); cy.fit.filtered {
+		hopeless.Join(s.tooSmall(cy))
 	}
-	cache.version = table.version
-	return cache
+	s.hopeless[key] = hopelessNodes{hopeless.Set, table.version}
+	return hopeless.Set
 }
 
 // priorityWeight makes every victim add to a cost's sum, even one of negative priority.

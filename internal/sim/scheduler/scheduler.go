@@ -45,7 +45,8 @@ type Scheduler struct {
 	nodeConstraints map[string]*nodeConstraints
 	// bound counts the bound pods by priority.
 	bound     map[int32]int
-	costCache map[costCacheKey]*costCache
+	costCache map[costCacheKey][]cachedCost
+	hopeless  map[costCacheKey]hopelessNodes
 	// changedPDBs are those whose allowance has been set since the last preemption.
 	changedPDBs []*PDB
 	// mostPods and mostMounts are the most that any node has had.
@@ -74,7 +75,8 @@ func New(r release.Release, profiles []*Profile, seed uint64) *Scheduler {
 		requests:        map[requestsKey]*podRequests{},
 		nodeConstraints: map[string]*nodeConstraints{},
 		bound:           map[int32]int{},
-		costCache:       map[costCacheKey]*costCache{},
+		costCache:       map[costCacheKey][]cachedCost{},
+		hopeless:        map[costCacheKey]hopelessNodes{},
 	}
 }
 
@@ -90,6 +92,9 @@ type Node struct {
 	sorted bool
 	// mounts counts the attachable volumes of pods, repeats included.
 	mounts int
+	// mounted are those volumes without the repeats, if mountedAt is still right.
+	mounted   []mount
+	mountedAt mountsVersion
 	// bands are valid for the node's version bandsVersion.
 	bands        []priorityBand
 	bandsVersion int

@@ -31,6 +31,9 @@ type storage struct {
 	bySize []*volume
 	// limits is nil after a change to the CSINodes, or to the nodes' annotations.
 	limits *limitIndex
+	// mounted names the claims and volumes that the nodes' cached mounts come from. A change to one raises mountsVersion.
+	mounted       map[types.NamespacedName]bool
+	mountsVersion int
 }
 
 func newStorage() storage {
@@ -39,7 +42,7 @@ func newStorage() storage {
 		classes: map[string]*storagev1.StorageClass{}, drivers: map[string]*storagev1.CSIDriver{},
 		csiNodes: map[string]*storagev1.CSINode{}, capacities: map[types.NamespacedName]*storagev1.CSIStorageCapacity{},
 		attachments: map[string]map[string]*storagev1.VolumeAttachment{},
-		reserved:    map[types.NamespacedName]*volume{}, unclaimed: map[string]*volume{},
+		reserved:    map[types.NamespacedName]*volume{}, unclaimed: map[string]*volume{}, mounted: map[types.NamespacedName]bool{},
 	}
 }
 
@@ -49,6 +52,10 @@ func (s *Scheduler) SetStorage(object metav1.Object, present bool) {
 	st := &s.storage
 	name := object.GetName()
 	qualified := types.NamespacedName{Namespace: object.GetNamespace(), Name: name}
+	if _, isClass := object.(*storagev1.StorageClass); isClass || st.mounted[qualified] {
+		clear(st.mounted)
+		st.mountsVersion++
+	}
 	switch o := object.(type) {
 	case *corev1.PersistentVolumeClaim:
 		setOrDelete(st.claims, qualified, o, present)
