@@ -130,7 +130,7 @@ func (a *applyFlags) run(cmd *cobra.Command, in *input, cluster *loaded.Cluster,
 func showAdvice(cmd *cobra.Command, cluster *loaded.Cluster, advice *result.Rightsizing, format report.Format) error {
 	return show(cmd, format, "advice", advice, func(w io.Writer, advice *result.Rightsizing, opts report.Options) error {
 		if format == report.HTML {
-			return web.WriteFile(cmd.Context(), w, cluster, web.Asked{Rightsize: advice})
+			return writePage(cmd, w, cluster, web.Asked{Rightsize: advice})
 		}
 		return report.Rightsizing(w, advice, opts)
 	})

@@ -22,7 +22,7 @@ func loadUpgrade(cmd *cobra.Command, in *input, toVersion string) (*loaded.Upgra
 	if slices.ContainsFunc(in.paths, func(path string) bool { return strings.HasPrefix(path, git.Prefix) }) {
 		return nil, errors.New("--to-version compares one input under two releases, and takes no git: side; name the files themselves")
 	}
-	u, err := withMeter(cmd, func(m *meter) (*loaded.Upgrade, error) {
+	u, err := withInputMeter(cmd, func(m *meter) (*loaded.Upgrade, error) {
 		return loaded.LoadUpgrade(cmd.Context(), in.options(cmd, m), toVersion)
 	})
 	if err != nil {

@@ -96,7 +96,7 @@ Exit status:
 				},
 				one: func(w io.Writer, cluster *loaded.Cluster, card *result.Scorecard, opts report.Options) error {
 					if format == report.HTML {
-						return web.WriteFile(cmd.Context(), w, cluster, web.Asked{Drills: card})
+						return writePage(cmd, w, cluster, web.Asked{Drills: card})
 					}
 					return report.Scorecard(w, card, opts)
 				},

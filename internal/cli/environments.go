@@ -50,12 +50,13 @@ func (q question[T]) run(cmd *cobra.Command, in *input) error {
 		return err
 	}
 	ask := func(name string) (c *loaded.Cluster, answer T, err error) {
-		defer m.erase()
 		e, err := p.Read(cmd.Context(), name)
 		if err == nil {
 			rewind()
+			m.showf(0, 0, "Planning")
 			c, err = in.settle(cmd, e)
 		}
+		m.erase()
 		if err == nil {
 			answer, err = q.ask(c)
 		}

@@ -10,6 +10,7 @@ import (
 	"stowage/internal/analysis/explain"
 	"stowage/internal/kube/object"
 	"stowage/internal/report"
+	"stowage/internal/result"
 )
 
 const explainExample = "  stowage explain deploy/web -f cluster.yaml -f manifests/"
@@ -51,7 +52,9 @@ was seen to let it go. The exit status is then 1 if it stays.
 			if err != nil {
 				return err
 			}
-			explanation, err := explain.Ask(cmd.Context(), cluster, target, namespace)
+			explanation, err := withMeter(cmd, func(*meter) (*result.Explanation, error) {
+				return explain.Ask(cmd.Context(), cluster, target, namespace)
+			})
 			if err != nil {
 				return err
 			}

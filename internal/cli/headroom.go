@@ -52,7 +52,9 @@ Exit status:
 			if target == "" {
 				return listHeadroom(cmd, cluster, format)
 			}
-			room, err := headroom.Ask(cmd.Context(), cluster, target, namespace)
+			room, err := withMeter(cmd, func(*meter) (*result.Headroom, error) {
+				return headroom.Ask(cmd.Context(), cluster, target, namespace)
+			})
 			if err != nil {
 				return err
 			}

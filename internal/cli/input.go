@@ -166,11 +166,13 @@ func (in *input) load(cmd *cobra.Command) (*loaded.Cluster, error) {
 
 // read is load for input that may be empty.
 func (in *input) read(cmd *cobra.Command) (*loaded.Cluster, error) {
-	cluster, err := withMeter(cmd, func(m *meter) (*loaded.Cluster, error) { return loaded.Load(cmd.Context(), in.options(cmd, m)) })
-	if err != nil {
-		return nil, err
-	}
-	return cluster, in.takeSteps(cmd, cluster)
+	return withInputMeter(cmd, func(m *meter) (*loaded.Cluster, error) {
+		cluster, err := loaded.Load(cmd.Context(), in.options(cmd, m))
+		if err != nil {
+			return nil, err
+		}
+		return cluster, in.takeSteps(cmd, cluster)
+	})
 }
 
 // settle is read for an environment of an open project.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,10 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
+	"stowage/internal/analysis/loaded"
 	"stowage/internal/report"
 	"stowage/internal/result"
+	"stowage/internal/web"
 )
 
 // formatFlag is the value of --output.
@@ -89,4 +92,16 @@ func printNotes(cmd *cobra.Command, notes ...string) {
 	for _, note := range notes {
 		cmd.PrintErrln(report.Printable(note))
 	}
+}
+
+// writePage writes the page as one file, which may take the answers to more questions.
+func writePage(cmd *cobra.Command, w io.Writer, c *loaded.Cluster, asked web.Asked) error {
+	page, err := withMeter(cmd, func(*meter) (*bytes.Buffer, error) {
+		page := new(bytes.Buffer)
+		return page, web.WriteFile(cmd.Context(), page, c, asked)
+	})
+	if err == nil {
+		_, err = page.WriteTo(w)
+	}
+	return err
 }

@@ -59,7 +59,7 @@ kubectl apply would. Elastic pools grow for the pods that need them.
 				},
 				one: func(w io.Writer, cluster *loaded.Cluster, p *result.Plan, opts report.Options) error {
 					if format == report.HTML {
-						return web.WriteFile(cmd.Context(), w, cluster, web.Asked{})
+						return writePage(cmd, w, cluster, web.Asked{})
 					}
 					opts.InputFlags = in.args()
 					return report.Plan(w, p, opts)

@@ -5,6 +5,7 @@ import (
 
 	"stowage/internal/analysis/shrink"
 	"stowage/internal/report"
+	"stowage/internal/result"
 )
 
 func newScaleDown() *cobra.Command {
@@ -39,7 +40,7 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			scaleDown, err := shrink.Ask(cmd.Context(), cluster)
+			scaleDown, err := withMeter(cmd, func(*meter) (*result.ScaleDown, error) { return shrink.Ask(cmd.Context(), cluster) })
 			if err != nil {
 				return err
 			}

@@ -111,7 +111,7 @@ Exit status:
 func showSizing(cmd *cobra.Command, c *loaded.Cluster, sizing *result.Sizing, format report.Format) error {
 	return show(cmd, format, "sizing", sizing, func(w io.Writer, sizing *result.Sizing, opts report.Options) error {
 		if format == report.HTML {
-			return web.WriteFile(cmd.Context(), w, c, web.Asked{Sizing: sizing})
+			return writePage(cmd, w, c, web.Asked{Sizing: sizing})
 		}
 		return report.Sizing(w, sizing, opts)
 	})

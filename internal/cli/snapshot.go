@@ -87,7 +87,7 @@ func writeSnapshot(cmd *cobra.Command, in *input, file string, opts loaded.Snaps
 	if err := checkTarget(in, file); err != nil {
 		return err
 	}
-	taken, err := withMeter(cmd, func(m *meter) (*loaded.Snapshot, error) {
+	taken, err := withInputMeter(cmd, func(m *meter) (*loaded.Snapshot, error) {
 		return loaded.TakeSnapshot(cmd.Context(), in.options(cmd, m))
 	})
 	if err != nil {

@@ -123,7 +123,7 @@ func (f *watchFlags) prepare(ctx context.Context, cmd *cobra.Command, log *slog.
 		}
 		o.Use = f.use.withToken
 	}
-	o.Follower, err = withMeter(cmd, func(m *meter) (*loaded.Follower, error) { return loaded.Follow(ctx, f.in.options(cmd, m)) })
+	o.Follower, err = withInputMeter(cmd, func(m *meter) (*loaded.Follower, error) { return loaded.Follow(ctx, f.in.options(cmd, m)) })
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,12 @@ func (d *Drill) cures(ctx context.Context, c *cluster.Cluster, all []*Rehearsal,
 		groups[at] = append(groups[at], r)
 	}
 	var cures []result.Cure
+	done := 0
 	for _, lost := range groups {
+		if progress := d.progress("Tried a cure on", len(all)); progress != nil {
+			progress(done)
+		}
+		done += len(lost)
 		cure, err := d.cure(ctx, c, lost, asked)
 		if err != nil {
 			return nil, err

@@ -57,6 +57,9 @@ func (d *Drill) gatherFixes(ctx context.Context, c *cluster.Cluster, lost []*Reh
 	// wantsRoom has the scenarios whose last round found nothing else wrong.
 	wantsRoom := map[*Rehearsal]bool{}
 	for round, unfixed := 0, slices.Clone(lost); len(unfixed) > 0 && round < maxGatherRounds*len(lost); round++ {
+		if progress := d.progress("Found fixes for", len(lost)); progress != nil {
+			progress(len(lost) - len(unfixed))
+		}
 		scenario, made, added := unfixed[0], false, false
 		trial := d.newSearch(c, scenario, object.Ref{}).Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
 			made, sound = true, g.gathered
