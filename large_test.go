@@ -69,6 +69,30 @@ func TestALargeZoneGetsOneFixForAllItsProblems(t *testing.T) {
 	}
 }
 
+func TestNodesForALargeClusterHoldAsWritten(t *testing.T) {
+	for name, test := range map[string]struct {
+		nodes     int
+		workloads manifest
+		// fewest and most bound the nodes to add.
+		fewest, most int
+	}{
+		// Small pods spread over every new node, so it takes many to leave a gap.
+		"gaps":   {170, deploymentOf("large", 120, 12, "") + deploymentOf("small", 3500, 1, ""), 10, 70},
+		"halves": {150, deploymentOf("half", 300, 16, "") + deploymentOf("idle", 5000, 0, ""), 1, 2},
+	} {
+		options := stowage.DrillOptions{Scenarios: []string{"node", "drain"}}
+		card := drillOf(t, twoPools(test.nodes, 0)+test.workloads, options)
+		cure := card.Cures[0]
+		unfixed := slices.ContainsFunc(card.Scenarios, func(s result.Scenario) bool { return !s.Survived && s.Fix == "" })
+		if added := cure.Purchase.Nodes; cure.Lost < 200 || cure.Mends != cure.Lost || unfixed || added < test.fewest || added > test.most {
+			t.Errorf("%s: the cure is %+v, with %+v", name, cure, cure.Purchase)
+		}
+		if after := drillOf(t, twoPools(test.nodes+cure.Purchase.Nodes, 0)+test.workloads, options); !after.Survived() {
+			t.Errorf("%s: %d more nodes are too few", name, cure.Purchase.Nodes)
+		}
+	}
+}
+
 func TestReplicasThatVolumesHoldInOneZoneAreMoved(t *testing.T) {
 	prefersA := "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, preference: " +
 		"{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [a]}]}}]}},"

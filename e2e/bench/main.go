@@ -175,7 +175,12 @@ func printRow(ctx context.Context, name, binary, input string, window time.Durat
 	if err != nil {
 		return err
 	}
-	m, err := measure(ctx, binary, input, set.Objects)
+	var flags []string
+	if window > 0 {
+		// Both score as the same release does.
+		flags = []string{"--kube-version", cmp.Or(os.Getenv("KUBE_VERSION"), "1.34")}
+	}
+	m, err := measure(ctx, binary, input, set.Objects, flags...)
 	if err != nil {
 		return err
 	}

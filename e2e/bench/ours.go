@@ -35,7 +35,7 @@ type measurement struct {
 }
 
 // measure times the whole process, from reading the input to the last byte of JSON.
-func measure(ctx context.Context, binary, input string, objects []object.Object) (measurement, error) {
+func measure(ctx context.Context, binary, input string, objects []object.Object, flags ...string) (measurement, error) {
 	var m measurement
 	output := input + ".plan"
 	defer os.Remove(output)
@@ -43,7 +43,8 @@ func measure(ctx context.Context, binary, input string, objects []object.Object)
 	if err != nil {
 		return m, err
 	}
-	if m.elapsed, m.peakMiB, err = timeProcess(ctx, output, binary, "plan", input, "-o", "json"); err != nil {
+	command := append([]string{binary, "plan", input, "-o", "json"}, flags...)
+	if m.elapsed, m.peakMiB, err = timeProcess(ctx, output, command...); err != nil {
 		return m, err
 	}
 
@@ -83,23 +84,31 @@ func measure(ctx context.Context, binary, input string, objects []object.Object)
 
 // timeProcess runs a command with its output in a file, and gives its median time and its peak memory.
 func timeProcess(ctx context.Context, output string, command ...string) (elapsed time.Duration, peakMiB int, err error) {
-	elapsed, err = median(func() error {
+	elapsed, err = medianOf(func() (time.Duration, error) {
 		spent, err := runOnce(ctx, output, command...)
 		peakMiB = max(peakMiB, spent.peakMiB)
-		return err
+		return spent.elapsed, err
 	})
 	return elapsed, peakMiB, err
 }
 
 func median(run func() error) (time.Duration, error) {
+	return medianOf(func() (time.Duration, error) {
+		start := time.Now()
+		err := run()
+		return time.Since(start), err
+	})
+}
+
+func medianOf(timed func() (time.Duration, error)) (time.Duration, error) {
 	var times []time.Duration
 	for range runs {
 		runtime.GC()
-		start := time.Now()
-		if err := run(); err != nil {
+		elapsed, err := timed()
+		if err != nil {
 			return 0, err
 		}
-		times = append(times, time.Since(start))
+		times = append(times, elapsed)
 	}
 	slices.Sort(times)
 	return times[runs/2], nil

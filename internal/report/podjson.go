@@ -1,7 +1,6 @@
 package report
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -83,8 +82,9 @@ func appendNonEmpty(dst []byte, prefix, value string) []byte {
 // resourcesCache keeps the JSON of the last list it saw, since the pods of one
 // template are listed together and share one map.
 type resourcesCache struct {
-	list corev1.ResourceList
-	text []byte
+	list  corev1.ResourceList
+	text  []byte
+	names []corev1.ResourceName
 }
 
 func (c *resourcesCache) appendNonEmpty(dst []byte, prefix string, list corev1.ResourceList) []byte {
@@ -95,7 +95,12 @@ func (c *resourcesCache) appendNonEmpty(dst []byte, prefix string, list corev1.R
 		c.list = list
 		c.text = c.text[:0]
 		separator := "{"
-		for _, name := range slices.Sorted(maps.Keys(list)) {
+		c.names = c.names[:0]
+		for name := range list {
+			c.names = append(c.names, name)
+		}
+		slices.Sort(c.names)
+		for _, name := range c.names {
 			c.text = appendString(c.text, separator, string(name))
 			c.text = appendString(c.text, ":", quantity(list, name))
 			separator = ","

@@ -62,7 +62,8 @@ func (r *Round) Mend(ctx context.Context, scenario func(*result.Scenario) bool, 
 	interrupted := slices.DeleteFunc(slices.Clone(r.sufferers), func(s *sufferer) bool {
 		return s.Outcome != result.Interrupted || !workload(s.ref())
 	})
-	if err := cmp.Or(r.drill.FindFixes(ctx, r.workers, withoutRepeats(lost)), r.drill.fixInterruptions(ctx, r.workers, interrupted)); err != nil {
+	err = cmp.Or(r.drill.FindFixes(ctx, r.workers, withoutRepeats(lost)), r.drill.fixInterruptions(ctx, r.workers, interrupted))
+	if err != nil {
 		return err
 	}
 	// The cures build clusters of their own.

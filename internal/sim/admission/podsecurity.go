@@ -67,7 +67,7 @@ func (s *Server) checkSecurity(pod *corev1.Pod) *cause.Refusal {
 		spec.InitContainers = slices.DeleteFunc(spec.InitContainers, isUnknown)
 		spec.Containers = slices.DeleteFunc(spec.Containers, isUnknown)
 	}
-	result := policy.AggregateCheckResults(s.security.EvaluatePod(checked, &meta, &spec))
+	result := policy.AggregateCheckResults(s.security().EvaluatePod(checked, &meta, &spec))
 	if result.Allowed {
 		return nil
 	}
@@ -120,5 +120,5 @@ func (s *Server) MeetsSecurityLevel(namespace string, spec *corev1.PodSpec, leve
 	pod := corev1.Pod{Spec: *spec}
 	s.setDefaults(&pod)
 	meta, stored := s.asStored(&pod)
-	return policy.AggregateCheckResults(s.security.EvaluatePod(wanted, &meta, &stored)).Allowed
+	return policy.AggregateCheckResults(s.security().EvaluatePod(wanted, &meta, &stored)).Allowed
 }

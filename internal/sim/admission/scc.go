@@ -24,7 +24,7 @@ func (s *Server) BeyondDefaultSCC(pod *corev1.Pod) string {
 	}
 	meta, spec := s.asStored(pod)
 	baseline := psa.LevelVersion{Level: psa.LevelBaseline, Version: psa.LatestVersion()}
-	asks := policy.AggregateCheckResults(s.security.EvaluatePod(baseline, &meta, &spec)).ForbiddenReasons
+	asks := policy.AggregateCheckResults(s.security().EvaluatePod(baseline, &meta, &spec)).ForbiddenReasons
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		user := c.SecurityContext.RunAsUser
 		if user == nil && spec.SecurityContext != nil {

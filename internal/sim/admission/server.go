@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -32,7 +33,7 @@ type Server struct {
 	deviceClasses   byName[*resourcev1.DeviceClass]
 	namespaces      map[string]*namespace
 
-	security            policy.Evaluator
+	security            func() policy.Evaluator
 	platform            plugins
 	defaultNodeSelector map[string]string
 	clusterQuotas       byName[*clusterQuota]
@@ -71,7 +72,7 @@ func New(r release.Release) *Server {
 	s := &Server{
 		release:            r,
 		namespaces:         map[string]*namespace{},
-		security:           newSecurityEvaluator(r),
+		security:           sync.OnceValue(func() policy.Evaluator { return newSecurityEvaluator(r) }),
 		platform:           otherPlugins,
 		selecting:          map[string][]*trackedQuota{},
 		noClass:            withPolicy(&schedulingv1.PriorityClass{}),

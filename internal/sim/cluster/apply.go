@@ -81,6 +81,7 @@ func (c *Cluster) Apply(objects []object.Object) ([]Outcome, error) {
 	if err := c.checkSize(bare, c.work.woken); err != nil {
 		return nil, err
 	}
+	c.sched.Expect(len(arrivals))
 	c.bindClaims()
 
 	slices.Sort(arrivals)
@@ -152,7 +153,7 @@ func (c *Cluster) withNames(objects []object.Object) []object.Object {
 	return objects
 }
 
-// checkSize refuses a cluster past the limits before its pods are made.
+// checkSize refuses a cluster past the limits before its pods are made, and makes room for those in the queue.
 func (c *Cluster) checkSize(newPods int, controllers []*controller) error {
 	if len(c.nodes) > object.MaxNodes {
 		return fmt.Errorf("the cluster has %d nodes, and the limit is %d: plan a part of it", len(c.nodes), object.MaxNodes)
@@ -175,6 +176,7 @@ func (c *Cluster) checkSize(newPods int, controllers []*controller) error {
 	if total > object.MaxPods {
 		return fmt.Errorf("the cluster has %d pods, and the limit is %d: plan a part of it", total, object.MaxPods)
 	}
+	c.work.arrived = slices.Grow(c.work.arrived, total-len(c.pods))
 	return nil
 }
 

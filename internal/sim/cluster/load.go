@@ -211,7 +211,8 @@ func (c *Cluster) ownershipOf(pod *corev1.Pod) ownership {
 func (c *Cluster) attach(ctl *controller, p *Pod) {
 	c.reassign(p, ctl)
 	push(c, &ctl.pods, p)
-	if newest := ctl.liveSibling(); p.Template.live && (newest == nil || newest.CreationTimestamp.Before(&p.Template.source.CreationTimestamp)) {
+	newest := ctl.liveSibling()
+	if p.Template.live && (newest == nil || newest.CreationTimestamp.Before(&p.Template.source.CreationTimestamp)) {
 		set(c, &ctl.newestLive, p)
 	}
 	switch w := ctl.workload; {

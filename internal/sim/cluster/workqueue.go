@@ -99,6 +99,10 @@ func (q *workQueue) merge() {
 	slices.Reverse(q.arrived)
 	slices.SortFunc(q.arrived, compareQueued)
 	end := len(q.queue)
+	if end == 0 {
+		q.queue, q.arrived = q.arrived, q.queue
+		return
+	}
 	q.queue = append(q.queue, q.arrived...)
 	for i, p := range slices.Backward(q.arrived) {
 		at, _ := slices.BinarySearchFunc(q.queue[:end], p, compareQueued)

@@ -14,13 +14,11 @@ type podIndex struct {
 	all        []*identity
 	// twins are those of terminatingTwin, which all leaves out.
 	twins      []*identity
-	labelled   map[label][]*identity
+	byLabel    map[label]*labelEntry
 	namespaces map[string]labels.Set
 
 	selections map[string]*selection
-	// anchored files each selection under a label that all its pods have. The
-	// rest are unanchored, and are tried on every new identity.
-	anchored   map[label][]*selection
+	// unanchored are those that no labelEntry has. They are tried on every new identity.
 	unanchored []*selection
 	// byNamespaceLabels are those that have a namespace selector.
 	byNamespaceLabels []*selection
@@ -37,11 +35,26 @@ type podIndex struct {
 
 type label struct{ key, value string }
 
+// labelEntry has the identities with one label, and the selections that are filed under it because all their pods have it.
+type labelEntry struct {
+	identities []*identity
+	anchored   []*selection
+}
+
+func (x *podIndex) entryFor(l label) *labelEntry {
+	e := x.byLabel[l]
+	if e == nil {
+		e = new(labelEntry)
+		x.byLabel[l] = e
+	}
+	return e
+}
+
 func newPodIndex() podIndex {
 	return podIndex{
-		identities: map[string]*identity{}, labelled: map[label][]*identity{}, namespaces: map[string]labels.Set{},
-		selections: map[string]*selection{}, anchored: map[label][]*selection{},
-		terms: map[termKey]*term{}, exclusives: map[exclusiveKey][]*exclusiveGroup{},
+		identities: map[string]*identity{}, byLabel: map[label]*labelEntry{}, namespaces: map[string]labels.Set{},
+		selections: map[string]*selection{},
+		terms:      map[termKey]*term{}, exclusives: map[exclusiveKey][]*exclusiveGroup{},
 	}
 }
 
@@ -125,9 +138,9 @@ func (s *Scheduler) identityOf(as podMeta, affinity corev1.Affinity, held []excl
 	x.all = append(x.all, id)
 	x.addToMatching(id, x.unanchored)
 	for key, value := range id.labels {
-		l := label{key, value}
-		x.labelled[l] = append(x.labelled[l], id)
-		x.addToMatching(id, x.anchored[l])
+		e := x.entryFor(label{key, value})
+		e.identities = append(e.identities, id)
+		x.addToMatching(id, e.anchored)
 	}
 	for _, h := range held {
 		x.addExclusive(id, h)

@@ -277,9 +277,17 @@ func (s *Scheduler) softSpreads(cy *cycle, list []softSpread) ([]softSpread, bit
 				domains++
 			}
 		}
-		list = append(list, softSpread{counter: counter, topology: by, weight: math.Log(float64(domains + 2)), base: float64(c.maxSkew - 1)})
+		list = append(list, softSpread{counter: counter, topology: by, weight: s.spreadWeight(domains), base: float64(c.maxSkew - 1)})
 	}
 	return list, scored
+}
+
+// spreadWeight keeps its logarithms, as each takes longer than the rest of preparing a constraint.
+func (s *Scheduler) spreadWeight(domains int) float64 {
+	for len(s.spreadWeights) <= domains {
+		s.spreadWeights = append(s.spreadWeights, math.Log(float64(len(s.spreadWeights)+2)))
+	}
+	return s.spreadWeights[domains]
 }
 
 func spreadScore(list []softSpread, node int) int64 {

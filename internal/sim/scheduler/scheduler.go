@@ -55,8 +55,9 @@ type Scheduler struct {
 	// nominatedNodes are the nodes with nominated pods.
 	nominatedNodes []*Node
 
-	cycle cycle
-	key   []byte
+	spreadWeights []float64
+	cycle         cycle
+	key           []byte
 }
 
 // New gives a scheduler with no nodes. The first profile also serves pods that
@@ -140,6 +141,13 @@ func (p *Pod) Node() *Node { return p.node }
 
 func moreImportant(a, b *Pod) int {
 	return cmp.Or(cmp.Compare(b.Class.Priority, a.Class.Priority), cmp.Compare(a.Started, b.Started), cmp.Compare(a.ID, b.ID))
+}
+
+// Expect makes room for so many classes that may all differ.
+func (s *Scheduler) Expect(classes int) {
+	if len(s.requests) == 0 {
+		s.requests = make(map[requestsKey]*podRequests, classes)
+	}
 }
 
 // AddNode puts a new node in the cluster.

@@ -100,9 +100,9 @@ func (x *podIndex) selection(clauses ...clause) *selection {
 		x.unanchored = append(x.unanchored, s)
 		x.addMatchingIdentities(s, x.all)
 	}
-	for _, l := range anchors {
-		x.anchored[l] = append(x.anchored[l], s)
-		x.addMatchingIdentities(s, x.labelled[l])
+	for _, e := range anchors {
+		e.anchored = append(e.anchored, s)
+		x.addMatchingIdentities(s, e.identities)
 	}
 	return s
 }
@@ -130,19 +130,19 @@ func (x *podIndex) addMatchingIdentities(s *selection, candidates []*identity) {
 
 // anchors gives labels of which each selected pod has exactly one, choosing
 // those that fewest identities have. It gives nil if there are none.
-func (x *podIndex) anchors(selector *metav1.LabelSelector) []label {
+func (x *podIndex) anchors(selector *metav1.LabelSelector) []*labelEntry {
 	if selector == nil {
-		return []label{}
+		return []*labelEntry{}
 	}
-	var best []label
+	var best []*labelEntry
 	least := 0
 	consider := func(key string, values ...string) {
-		var anchors []label
+		var anchors []*labelEntry
 		count := 0
 		for _, value := range values {
-			if l := (label{key, value}); !slices.Contains(anchors, l) {
-				anchors = append(anchors, l)
-				count += len(x.labelled[l]) + len(x.anchored[l])
+			if e := x.entryFor(label{key, value}); !slices.Contains(anchors, e) {
+				anchors = append(anchors, e)
+				count += len(e.identities) + len(e.anchored)
 			}
 		}
 		if best == nil || count < least {
