@@ -17,7 +17,6 @@ import (
 	"stowage/internal/platform/fleet"
 	"stowage/internal/result"
 	"stowage/internal/sim/cluster"
-	"stowage/internal/sim/workload"
 )
 
 // This file has the cures for a workload that goes down as a whole.
@@ -154,7 +153,7 @@ func spread(ref object.Ref, key string, replicas int32) func(*fix.Recorder) erro
 
 // addSpread writes a hard spread that neither a dead domain nor an old revision holds back. replicas, unless 0, is the new number.
 func addSpread(r *fix.Recorder, ref object.Ref, key string, replicas int32) error {
-	scaler := scalerOf(r.Cluster, ref)
+	scaler := r.Cluster.HPA(ref)
 	return amendWorkload(ref, func(m *fix.Manifest) {
 		constraint := corev1.TopologySpreadConstraint{
 			MaxSkew: 1, TopologyKey: key, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: selectorOf(m.Value),
@@ -178,7 +177,7 @@ func addSpread(r *fix.Recorder, ref object.Ref, key string, replicas int32) erro
 
 // resize sets the replicas of a workload, and the minimum of its HPA if it has one.
 func resize(r *fix.Recorder, ref object.Ref, replicas int32) error {
-	if scaler := scalerOf(r.Cluster, ref); scaler != nil {
+	if scaler := r.Cluster.HPA(ref); scaler != nil {
 		hpa := object.Object{Value: scaler}.Ref()
 		err := fix.Update(r, hpa, func(edited *autoscalingv2.HorizontalPodAutoscaler) {
 			edited.Spec.MinReplicas, edited.Spec.MaxReplicas = &replicas, max(replicas, edited.Spec.MaxReplicas)
@@ -188,15 +187,6 @@ func resize(r *fix.Recorder, ref object.Ref, replicas int32) error {
 		}
 	}
 	r.Cluster.Resize(ref, replicas)
-	return nil
-}
-
-func scalerOf(c *cluster.Cluster, ref object.Ref) *autoscalingv2.HorizontalPodAutoscaler {
-	for o := range c.Objects("HorizontalPodAutoscaler") {
-		if hpa, _ := o.Value.(*autoscalingv2.HorizontalPodAutoscaler); workload.ScaleTarget(hpa) == ref {
-			return hpa
-		}
-	}
 	return nil
 }
 

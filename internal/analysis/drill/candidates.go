@@ -161,7 +161,7 @@ func (r *run) pdbChanges(t problem, owner object.Object) []fix.ObjectChange {
 
 func runTwoReplicas(subject, owner object.Ref) fix.ObjectChange {
 	return fix.ObjectChange{Before: "run 2 replicas of ", Cost: fix.Capacity, Object: subject, Do: func(r *fix.Recorder) error {
-		if before, _ := r.Cluster.Object(owner); scalerOf(r.Cluster, owner) == nil {
+		if before, _ := r.Cluster.Object(owner); r.Cluster.HPA(owner) == nil {
 			after, _ := object.Scaled(before.Value, 2)
 			r.Edits = append(r.Edits, fix.Edit{Before: before, After: after})
 		}

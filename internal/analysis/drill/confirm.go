@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 
 	"stowage/internal/analysis/fix"
 	"stowage/internal/kube/cause"
@@ -23,8 +24,8 @@ const (
 	// podsToConfirm bounds the pods that are placed to try one number of nodes in all its orders.
 	podsToConfirm = 100_000
 	maxOrders     = 200
-	// A cluster too large for fewOrders is tried in its own alone, and begins with a margin.
-	fewOrders = 10
+	// A cluster too large for fewOrders gets a margin, and as many as podsIfLarge pay for.
+	fewOrders, podsIfLarge = 10, 50_000
 	// Once a large one has lost a scenario, only one in so many of the rest is played.
 	sampledOneIn = 16
 )
@@ -33,24 +34,22 @@ const (
 // These are the least shares, in percent, that one raise after another adds. A large cluster affords fewer.
 var (
 	raises        = []int{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}
-	raisesIfLarge = []int{5, 5, 10, 15, 20, 20}
+	raisesIfLarge = []int{0, 0, 2, 2, 4, 6, 8, 10, 15, 20, 20}
 )
 
 // confirm gives the scenarios the nodes that hold. If none are seen to, it gives nil.
 func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Purchase, error) {
 	orders := min(podsToConfirm/((1+c.PodCount())*(1+len(p.names))), maxOrders)
 	p.large = orders < fewOrders
+	p.openPools()
 	percents := raises
-	// bare is the purchase without its slack.
-	var bare *result.Purchase
 	switch {
 	case p.large && p.live:
-		orders, percents = 1, raises[:len(raisesIfLarge)]
+		orders = 1
 	case p.large:
-		orders, percents, bare = 1, raisesIfLarge, p.price()
+		orders, percents = min(max(podsIfLarge/c.PodCount(), 1), fewOrders/2), raisesIfLarge
 		for i, size := range p.sizes {
-			// The room that chance leaves in a pool varies with the root of its size.
-			p.sizes[i] += min(size, int(math.Sqrt(float64(p.growths[i].Pool.Size))/2))
+			p.sizes[i] += min(size, marginOf(p.growths[i]))
 		}
 	case p.live:
 		// Only ties fall otherwise there.
@@ -60,6 +59,8 @@ func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Pur
 		// A drain needs room for the same pods.
 		p.names = slices.DeleteFunc(p.names, func(name string) bool { return name == string(result.DrillDrain) })
 	}
+	// bare is the purchase that holds in the input's own order.
+	var bare *result.Purchase
 	// The order that failed last is the likeliest to fail again.
 	for raised, first := 0, 0; ; raised++ {
 		holds, lacking, err := p.try(ctx, c, first, orders)
@@ -74,8 +75,14 @@ func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Pur
 		}
 		first = (first + holds) % orders
 		for i, g := range p.growths {
-			if lacking[i] > 0 {
-				p.sizes[i] += max(lacking[i], g.Pool.Size*percents[raised]/100)
+			if lacking[i] == 0 {
+				continue
+			}
+			p.sizes[i] += max(lacking[i], g.Pool.Size*percents[raised]/100)
+			if p.large && !p.live {
+				// It goes on to as many in each zone, so that it does not matter which zone a user begins with.
+				zones := len(g.Models)
+				p.sizes[i] = (p.sizes[i] + marginOf(g) + zones - 1) / zones * zones
 			}
 		}
 	}
@@ -90,13 +97,16 @@ func (p *purchase) confirm(ctx context.Context, c *cluster.Cluster) (*result.Pur
 	return bought, nil
 }
 
+// marginOf gives the nodes by which the room that chance leaves in a pool may vary. That goes with the root of its size.
+func marginOf(g fix.Growth) int { return int(math.Sqrt(float64(g.Pool.Size)) / 2) }
+
 // try goes round the orders from one of them. It gives the number that hold before one does not,
 // and how many nodes each growth lacks in that one.
 func (p *purchase) try(ctx context.Context, c *cluster.Cluster, first, orders int) (holds int, lacking []int, err error) {
 	if p.large && p.live {
 		// Its pods stay where they are, so it need not be built again.
 		err = c.Rehearse(func() (err error) {
-			lacking, err = p.lackingIn(ctx, c, append(slices.Clone(p.others), p.change()))
+			lacking, err = p.lackingIn(ctx, c, append(slices.Clone(p.others), p.change()), 0)
 			return err
 		})
 		if lacking == nil {
@@ -115,10 +125,11 @@ func (p *purchase) try(ctx context.Context, c *cluster.Cluster, first, orders in
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for i := range results {
 			group.Go(func() error {
-				state, err := p.Rebuild(ctx, counts, objects, (first+holds+i)%orders)
+				order := (first + holds + i) % orders
+				state, err := p.Rebuild(ctx, counts, objects, order)
 				if err == nil {
 					defer state.Discard()
-					results[i], err = p.lackingIn(ctx, state, p.others)
+					results[i], err = p.lackingIn(ctx, state, p.others, order)
 				}
 				return err
 			})
@@ -156,10 +167,11 @@ func (p *purchase) written(c *cluster.Cluster) (counts map[string]int, objects [
 }
 
 // lackingIn makes some changes, and plays the scenarios. It gives nil if none leaves a pod Pending that more nodes would take.
-func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []fix.Change) (lacking []int, err error) {
+func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []fix.Change, order int) (lacking []int, err error) {
 	// In another order a change may find nothing to change.
 	_, _ = prepare(ctx, &fix.Recorder{Cluster: c}, changes)
-	if p.large {
+	own := p.large && order == 0
+	if own {
 		p.survived = map[string]bool{}
 	}
 	d, err := New(c, p.Setup)
@@ -180,7 +192,7 @@ func (p *purchase) lackingIn(ctx context.Context, c *cluster.Cluster, changes []
 					return err
 				}
 				problems := r.failing(r.problems())
-				if p.large {
+				if own {
 					p.survived[string(s.Kind)+"/"+s.Target] = len(problems) == 0
 				}
 				lacking = p.raise(lacking, r, problems)
@@ -208,8 +220,7 @@ func (p *purchase) mends(r *Rehearsal) bool {
 func (p *purchase) raise(lacking []int, r *run, failing []problem) []int {
 	pending := make([][]problem, len(p.growths))
 	for _, t := range failing {
-		blocker := t.blocker()
-		if t.kind != cause.Unplaced || t.pod.Pinned() != "" || !blocker.LacksRoom() && !slices.Contains(p.blockers, blocker) {
+		if t.kind != cause.Unplaced || t.pod.Pinned() != "" {
 			continue
 		}
 		at := slices.IndexFunc(p.growths, func(g fix.Growth) bool { return r.couldGrow(g, t) })
@@ -234,14 +245,15 @@ func (p *purchase) raise(lacking []int, r *run, failing []problem) []int {
 
 // nodesToWidenGaps guesses the nodes that it takes to leave room for a pod on some of a pool's, if all its pods are spread over them anew.
 func (r *run) nodesToWidenGaps(pending problem, pool string) (more int) {
-	// The widest gaps are luck, which the next plan does not have.
-	const luckyOneIn = 20
+	// The widest gaps are luck, which the next plan does not have. A pod with a volume needs one in its own zone.
+	const luckyOneIn, luckyInEachZone = 20, 4
 	if pending.pod.Template.Class.Profile().Strategy != scheduler.LeastAllocated {
 		return 0
 	}
 	nodes := slices.DeleteFunc(alive(r.state), func(n *cluster.Node) bool { return poolOf(n.Object()) != pool })
+	lucky := min(max(len(nodes)/luckyOneIn, luckyInEachZone*len(r.zones)), len(nodes)/3)
 	for _, need := range r.state.Requests(pending.pod) {
-		if need.Resource != pending.filter.Resource || len(nodes) == 0 {
+		if need.Resource == corev1.ResourcePods || len(nodes) == 0 {
 			continue
 		}
 		gaps := make([]int64, len(nodes))
@@ -258,9 +270,9 @@ func (r *run) nodesToWidenGaps(pending problem, pool string) (more int) {
 		}
 		slices.Sort(gaps)
 		// Pods as large as this one leave a gap that fits it, so only smaller ones need thinning out.
-		short := min(need.Amount-gaps[len(gaps)-1-len(gaps)/luckyOneIn], bySmallPods/int64(len(nodes)))
+		short := min(need.Amount-gaps[len(gaps)-1-lucky], bySmallPods/int64(len(nodes)))
 		if each := used/int64(len(nodes)) - short; short > 0 && each > 0 {
-			more = min(int(used/each)-len(nodes), len(nodes))
+			more = max(more, min(int(used/each)-len(nodes), len(nodes)))
 		}
 	}
 	return more

@@ -151,11 +151,16 @@ func (d *Drill) shareFixes(ctx context.Context, workers *parallel.Clusters, lost
 		worst := lost[0]
 		lost = lost[1:]
 		trial, found := d.newSearch(workers.Primary, worst, object.Ref{}).Combine(ctx, propose)
-		if !found {
+		if found {
+			worst.setFix(trial.Changes)
+		} else if worst.lacksOnlyRoom() {
+			// Its own pods spread over the new nodes, so it may take many more than the search would try.
+			d.gatherFixes(ctx, workers.Primary, []*Rehearsal{worst})
+		}
+		changes := worst.changes
+		if changes == nil {
 			continue
 		}
-		changes := trial.Changes
-		worst.setFix(changes)
 
 		// A later fix that serves the earlier scenarios too replaces theirs.
 		others := slices.DeleteFunc(slices.Concat(lost, fixed), func(o *Rehearsal) bool { return !mayHelp(changes, o) })

@@ -3,6 +3,7 @@ package drill
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"stowage/internal/analysis/fix"
@@ -16,8 +17,9 @@ import (
 
 const (
 	// largeWork is the work above which a scenario's fix is gathered.
-	largeWork       = 2000
-	maxGatherRounds = 16
+	largeWork = 2000
+	// A scenario is given up after maxGatherRounds, or after maxStalls in a row that bring it no nearer.
+	maxGatherRounds, maxStalls = 16, 4
 	// A pool that still lacks room gets at least 1/growthParts more than it has got so far, and 1/poolParts of its size.
 	growthParts, poolParts = 8, 50
 )
@@ -49,21 +51,43 @@ type trouble struct {
 	blocker cause.Blocker
 }
 
+// attempt is how far a scenario has come.
+type attempt struct {
+	*Rehearsal
+	// nearest is its least deficit so far, and stalls counts the rounds since.
+	rounds, nearest, stalls int
+	// wantsRoom means that its last round found nothing else wrong.
+	wantsRoom bool
+}
+
+// goesOn takes the deficit of another round, and reports whether one more is worth it.
+func (a *attempt) goesOn(deficit int) bool {
+	a.rounds++
+	a.stalls++
+	if deficit < a.nearest {
+		a.nearest, a.stalls = deficit, 0
+	}
+	// Room is found in the end, however long the same few pods lack it.
+	return a.rounds < maxGatherRounds && (a.stalls < maxStalls || a.wantsRoom)
+}
+
 // gatherFixes fixes scenarios that are lost alike. They take turns, so that each round serves them all.
 func (d *Drill) gatherFixes(ctx context.Context, c *cluster.Cluster, lost []*Rehearsal) {
 	g := &gathering{Drill: d, tried: map[trouble]int{}}
 	// sound are the last changes that could be made.
 	var sound gathered
-	// wantsRoom has the scenarios whose last round found nothing else wrong.
-	wantsRoom := map[*Rehearsal]bool{}
-	for round, unfixed := 0, slices.Clone(lost); len(unfixed) > 0 && round < maxGatherRounds*len(lost); round++ {
+	unfixed := make([]*attempt, len(lost))
+	for i, scenario := range lost {
+		unfixed[i] = &attempt{Rehearsal: scenario, nearest: math.MaxInt}
+	}
+	for len(unfixed) > 0 {
 		if progress := d.progress("Found fixes for", len(lost)); progress != nil {
 			progress(len(lost) - len(unfixed))
 		}
 		scenario, made, added := unfixed[0], false, false
-		trial := d.newSearch(c, scenario, object.Ref{}).Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
+		trial := d.newSearch(c, scenario.Rehearsal, object.Ref{}).Inspect(ctx, g.changes(), func(t fix.Trial[replay]) {
 			made, sound = true, g.gathered
-			wantsRoom[scenario] = !slices.ContainsFunc(t.Outcome.problems, func(p problem) bool { return !p.blocker().LacksRoom() })
+			scenario.wantsRoom = !slices.ContainsFunc(t.Outcome.problems, func(p problem) bool { return !p.blocker().LacksRoom() })
 			added = g.answer(t)
 		})
 		switch unfixed = unfixed[1:]; {
@@ -71,14 +95,14 @@ func (d *Drill) gatherFixes(ctx context.Context, c *cluster.Cluster, lost []*Reh
 			scenario.setFix(trial.Changes)
 			if slices.ContainsFunc(trial.Changes, fix.Change.AddsNodes) {
 				// The purchase of those nodes is confirmed for the others too.
-				unfixed = slices.DeleteFunc(unfixed, func(other *Rehearsal) bool {
-					if wantsRoom[other] {
+				unfixed = slices.DeleteFunc(unfixed, func(other *attempt) bool {
+					if other.wantsRoom {
 						other.changes = trial.Changes
 					}
-					return wantsRoom[other]
+					return other.wantsRoom
 				})
 			}
-		case added || !made && g.makeRoom():
+		case scenario.goesOn(trial.Deficit) && (added || !made && g.makeRoom()):
 			unfixed = append(unfixed, scenario)
 		default:
 			g.gathered = sound

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"stowage/internal/analysis/fix"
-	"stowage/internal/kube/cause"
 	"stowage/internal/result"
 )
 
@@ -12,16 +11,15 @@ import (
 type purchase struct {
 	*Drill
 	lost []*Rehearsal
-	// names are the scenarios to play again, and blockers what the nodes are meant to end.
-	names    []string
-	blockers []cause.Blocker
-	growths  []fix.Growth
-	sizes    []int
+	// names are the scenarios to play again.
+	names   []string
+	growths []fix.Growth
+	sizes   []int
 	// others are the changes that go with the nodes.
 	others []fix.Change
 	// large means that the cluster is too large for fewOrders.
 	large bool
-	// survived has, for such a cluster, how the scenarios fared when they were last played.
+	// survived has, for such a cluster, how the scenarios fared when they were last played in the input's own order.
 	survived map[string]bool
 }
 
@@ -36,14 +34,22 @@ func (d *Drill) newPurchase(lost []*Rehearsal, others []fix.Change, asked []stri
 	if len(p.lost) == 0 {
 		return nil
 	}
-	// A pool that holds only by luck needs nodes too.
-	for _, pool := range d.pools {
-		grows := func(g fix.Growth) bool { return g.Pool.Name == pool.Name }
-		if d.growsByHand(pool) && !pool.controlPlane && !slices.ContainsFunc(p.growths, grows) {
-			p.addGrowth(pool.RoundRobin(d.Design), 0)
+	return p
+}
+
+// openPools lets every pool grow in all its zones, as one that holds only by luck needs nodes too.
+func (p *purchase) openPools() {
+	for _, pool := range p.pools {
+		even := pool.RoundRobin(p.Design)
+		switch {
+		case !p.growsByHand(pool) || pool.controlPlane:
+		case p.large && !p.live:
+			// The zone that is short will be another once the pods land anew.
+			p.addGrowth(even, 0)
+		case !slices.ContainsFunc(p.growths, func(g fix.Growth) bool { return g.Key() == even.Key() }):
+			p.growths, p.sizes = append(p.growths, even), append(p.sizes, 0)
 		}
 	}
-	return p
 }
 
 func (p *purchase) add(r *Rehearsal, asked []string) {
@@ -55,11 +61,6 @@ func (p *purchase) add(r *Rehearsal, asked []string) {
 	}
 	if !slices.Contains(p.names, name) {
 		p.names = append(p.names, name)
-	}
-	for _, c := range r.Causes {
-		if !slices.Contains(p.blockers, c.Blocker) {
-			p.blockers = append(p.blockers, c.Blocker)
-		}
 	}
 	for _, c := range r.changes {
 		if c.AddsNodes() {

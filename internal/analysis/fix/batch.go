@@ -21,14 +21,20 @@ type ObjectChange struct {
 // Batch merges the changes that differ only in their object, and keeps their order.
 func Batch(changes []ObjectChange, name func(object.Ref) string) []Change {
 	var batches [][]ObjectChange
+	type member struct {
+		batch  int
+		object object.Ref
+	}
+	has := map[member]bool{}
 	for _, c := range changes {
 		at := slices.IndexFunc(batches, func(b []ObjectChange) bool {
 			return b[0].Before == c.Before && b[0].After == c.After && b[0].Cost == c.Cost
 		})
 		if at < 0 {
-			batches = append(batches, []ObjectChange{c})
-		} else if !slices.ContainsFunc(batches[at], func(other ObjectChange) bool { return other.Object == c.Object }) {
-			batches[at] = append(batches[at], c)
+			at, batches = len(batches), append(batches, nil)
+		}
+		if m := (member{at, c.Object}); !has[m] {
+			has[m], batches[at] = true, append(batches[at], c)
 		}
 	}
 	merged := make([]Change, len(batches))

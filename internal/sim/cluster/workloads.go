@@ -4,7 +4,9 @@ import (
 	"errors"
 	"iter"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"stowage/internal/kube/finding"
+
 	"stowage/internal/kube/object"
 	"stowage/internal/sim/workload"
 )
@@ -142,3 +144,8 @@ func (c *Cluster) Adopt(p *Pod) {
 
 // Bare reports whether nothing would replace the pod.
 func (p *Pod) Bare() bool { return p.controller == nil && !p.Template.static }
+
+// HPA gives the HorizontalPodAutoscaler of a workload, or nil.
+func (c *Cluster) HPA(ref object.Ref) *autoscalingv2.HorizontalPodAutoscaler {
+	return c.autoscalers[ref]
+}

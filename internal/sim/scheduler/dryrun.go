@@ -17,9 +17,10 @@ type dryRun struct {
 	// checks are those that can fail on this node. removed counts, for each, the pods of its group that are gone.
 	checks  []*check
 	removed []int64
-	// removedPods is kept only if a check needs it.
-	removedPods      []*Pod
-	needsRemovedPods bool
+	// removedPods are those with volumes, and are kept only if a check needs them. overLimit is known until they change.
+	overLimit, knowsLimit bool
+	removedPods           []*Pod
+	needsRemovedPods      bool
 }
 
 func (s *Scheduler) startDryRun(cy *cycle, n *Node) *dryRun {
@@ -61,12 +62,14 @@ func (run *dryRun) adjust(p *Pod, sign int64) {
 		}
 	}
 	switch {
-	case !run.needsRemovedPods:
+	case !run.needsRemovedPods || p.Class.volumes == nil:
+		return
 	case sign > 0:
 		run.removedPods = append(run.removedPods, p)
 	default:
 		run.removedPods = slices.DeleteFunc(run.removedPods, func(other *Pod) bool { return other == p })
 	}
+	run.knowsLimit = false
 }
 
 // firstFailure gives the index in checks of the first check that fails, or -1.

@@ -87,7 +87,10 @@ func (st *storage) hasDriver(node *corev1.Node, name string) bool {
 func explainVolumeLimit(s *Scheduler, cy *cycle, n *Node, b *Blocker) { *b = *s.overLimit(cy, n, nil) }
 
 func stillOverVolumeLimit(run *dryRun, _ int64) bool {
-	return run.s.overLimit(run.cycle, run.node, run.removedPods) != nil
+	if !run.knowsLimit {
+		run.overLimit, run.knowsLimit = run.s.overLimit(run.cycle, run.node, run.removedPods) != nil, true
+	}
+	return run.overLimit
 }
 
 // mount is a volume as its CSI driver counts it. The driver is empty if none does.
@@ -237,7 +240,7 @@ func (s *Scheduler) overLimit(cy *cycle, n *Node, removed []*Pod) *Blocker {
 		mounts = s.mountsOn(n)
 	} else {
 		for _, p := range n.pods {
-			if !slices.Contains(removed, p) {
+			if p.Class.volumes != nil && !slices.Contains(removed, p) {
 				mounts = st.mountsOf(p.Class, mounts)
 			}
 		}
