@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -62,7 +64,7 @@ func benchmarkQuestions(ctx context.Context, dir, binary string, cases []string,
 			if err != nil {
 				return err
 			}
-			now, err := answerTwice(ctx, q.worked, append([]string{binary}, q.args...))
+			now, err := timeQuestion(ctx, q.worked, append([]string{binary}, q.args...))
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", q.name, name, err)
 			}
@@ -77,12 +79,20 @@ func benchmarkQuestions(ctx context.Context, dir, binary string, cases []string,
 	return errors.Join(missed...)
 }
 
-// answerTwice times a command, and checks its answer and that one core gives the same.
-func answerTwice(ctx context.Context, worked *regexp.Regexp, command []string) (expense, error) {
-	spent, err := runOnce(ctx, "now.txt", command...)
-	if err != nil {
-		return spent, err
+// timeQuestion times a command, and checks its answer and that one core gives the same.
+func timeQuestion(ctx context.Context, worked *regexp.Regexp, command []string) (expense, error) {
+	// A short run varies by a tenth, so it counts as the median of three.
+	const shortSeconds = 15
+	var all []expense
+	for len(all) == 0 || len(all) < 3 && all[0].cpuSeconds < shortSeconds {
+		spent, err := runOnce(ctx, "now.txt", command...)
+		if err != nil {
+			return spent, err
+		}
+		all = append(all, spent)
 	}
+	slices.SortFunc(all, func(a, b expense) int { return cmp.Compare(a.cpuSeconds, b.cpuSeconds) })
+	spent := all[len(all)/2]
 	if _, err := runOnce(ctx, "one.txt", append([]string{"env", "GOMAXPROCS=1"}, command...)...); err != nil {
 		return spent, err
 	}

@@ -21,6 +21,7 @@ type cycle struct {
 	rejection     *cause.Rejection
 	checks        []check
 	claims        []*corev1.PersistentVolumeClaim
+	mounts        []mount
 	devices       deviceClaims
 	affinity      []*domainCounter
 	feasible      bitmap.Set

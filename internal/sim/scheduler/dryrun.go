@@ -1,10 +1,6 @@
 package scheduler
 
-import (
-	"slices"
-
-	"stowage/internal/kube/cause"
-)
+import "stowage/internal/kube/cause"
 
 // dryRun asks what the filters would say of one node if some of its pods were
 // gone, without touching the cluster.
@@ -17,17 +13,15 @@ type dryRun struct {
 	// checks are those that can fail on this node. removed counts, for each, the pods of its group that are gone.
 	checks  []*check
 	removed []int64
-	// removedPods are those with volumes, and are kept only if a check needs them. overLimit is known until they change.
-	overLimit, knowsLimit bool
-	removedPods           []*Pod
-	needsRemovedPods      bool
+	// mounts are the node's volumes. They are counted only if a check needs them.
+	mounts mountCounts
 }
 
 func (s *Scheduler) startDryRun(cy *cycle, n *Node) *dryRun {
 	run := &cy.dryRun
 	*run = dryRun{
 		s: s, cycle: cy, node: n,
-		free: run.free[:0], checks: run.checks[:0], removed: run.removed[:0], removedPods: run.removedPods[:0],
+		free: run.free[:0], checks: run.checks[:0], removed: run.removed[:0],
 	}
 	for _, need := range cy.fit.amounts {
 		run.free = append(run.free, s.freeFor(cy, n, need.resource))
@@ -43,7 +37,9 @@ func (s *Scheduler) startDryRun(cy *cycle, n *Node) *dryRun {
 		}
 		run.checks = append(run.checks, c)
 		run.removed = append(run.removed, removed)
-		run.needsRemovedPods = run.needsRemovedPods || c.needsRemovedPods
+		if c.countsMounts {
+			run.mounts = s.mountsOn(n).clone()
+		}
 	}
 	return run
 }
@@ -61,15 +57,9 @@ func (run *dryRun) adjust(p *Pod, sign int64) {
 			run.removed[i] += sign * p.Class.identity.weight(c.group)
 		}
 	}
-	switch {
-	case !run.needsRemovedPods || p.Class.volumes == nil:
-		return
-	case sign > 0:
-		run.removedPods = append(run.removedPods, p)
-	default:
-		run.removedPods = slices.DeleteFunc(run.removedPods, func(other *Pod) bool { return other == p })
+	if run.mounts.users != nil {
+		run.mounts.add(&run.s.storage, p.Class, -int(sign))
 	}
-	run.knowsLimit = false
 }
 
 // firstFailure gives the index in checks of the first check that fails, or -1.

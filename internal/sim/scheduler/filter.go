@@ -14,8 +14,8 @@ type check struct {
 	reason cause.Reason
 	// failsWhenPodsLeave means that evictions can make the check fail on a node that passes it.
 	failsWhenPodsLeave bool
-	// needsRemovedPods means that stillFails reads dryRun.removedPods.
-	needsRemovedPods bool
+	// countsMounts means that stillFails reads dryRun.mounts.
+	countsMounts bool
 
 	blocked bitmap.Set
 	// subject names the port, disk, claim or label in question.

@@ -4,15 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/types"
-	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/utils/ptr"
 
 	"stowage/internal/kube/cause"
-	"stowage/internal/kube/conceal"
 	"stowage/internal/kube/object"
 	"stowage/internal/kube/release"
 	"stowage/internal/sim/scheduler/bitmap"
@@ -24,7 +20,8 @@ func (s *Scheduler) filterVolumeLimits(cy *cycle) {
 	if cy.class.volumes == nil {
 		return
 	}
-	wanted := s.storage.mountsOf(cy.class, nil)
+	cy.mounts = s.storage.mountsOf(cy.class, cy.mounts[:0])
+	wanted := cy.mounts
 	s.blockMissingDrivers(cy, wanted)
 	blocked := cy.sets.Empty()
 	limits := s.limits()
@@ -36,14 +33,14 @@ func (s *Scheduler) filterVolumeLimits(cy *cycle) {
 			n := limit.node
 			// Only a node that is close to its limit needs an exact count.
 			nearLimit := n.mounts+len(wanted) > limit.safe || len(n.nominatedPods) > 0
-			if nearLimit && n.Object != nil && s.overLimit(cy, n, nil) != nil {
+			if nearLimit && n.Object != nil && s.overLimit(cy, n, s.mountsOn(n)) != nil {
 				blocked.Add(n.id)
 			}
 		}
 	}
 	cy.checks = append(cy.checks, check{
 		reason: cause.TooManyVolumes, blocked: blocked,
-		explain: explainVolumeLimit, stillFails: stillOverVolumeLimit, needsRemovedPods: true,
+		explain: explainVolumeLimit, stillFails: stillOverVolumeLimit, countsMounts: true,
 	})
 }
 
@@ -84,104 +81,12 @@ func (st *storage) hasDriver(node *corev1.Node, name string) bool {
 	return slices.ContainsFunc(csiNode.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == name })
 }
 
-func explainVolumeLimit(s *Scheduler, cy *cycle, n *Node, b *Blocker) { *b = *s.overLimit(cy, n, nil) }
+func explainVolumeLimit(s *Scheduler, cy *cycle, n *Node, b *Blocker) {
+	*b = *s.overLimit(cy, n, s.mountsOn(n))
+}
 
 func stillOverVolumeLimit(run *dryRun, _ int64) bool {
-	if !run.knowsLimit {
-		run.overLimit, run.knowsLimit = run.s.overLimit(run.cycle, run.node, run.removedPods) != nil, true
-	}
-	return run.overLimit
-}
-
-// mount is a volume as its CSI driver counts it. The driver is empty if none does.
-type mount struct {
-	driver, handle string
-}
-
-func mountOfVolume(v *corev1.PersistentVolume) mount {
-	translator := csitranslation.New()
-	if v.Spec.CSI == nil && translator.IsPVMigratable(v) {
-		if translated, err := translator.TranslateInTreePVToCSI(logr.Discard(), v); err == nil {
-			v = translated
-		}
-	}
-	if v.Spec.CSI == nil {
-		return mount{}
-	}
-	return mount{v.Spec.CSI.Driver, conceal.Handle(v.Spec.CSI.VolumeHandle)}
-}
-
-func mountOfInline(v *corev1.Volume, namespace string) mount {
-	if translator := csitranslation.New(); translator.IsInlineMigratable(v) {
-		if translated, err := translator.TranslateInTreeInlineVolumeToCSI(logr.Discard(), v, namespace); err == nil {
-			return mountOfVolume(translated)
-		}
-	}
-	return mount{}
-}
-
-// DriverOf gives the CSI driver behind a StorageClass's provisioner.
-func DriverOf(provisioner string) string {
-	if driver, err := csitranslation.New().GetCSINameFromInTreeName(provisioner); err == nil {
-		return driver
-	}
-	return provisioner
-}
-
-// mountsOf appends the class's volumes that are not in mounts yet.
-func (st *storage) mountsOf(c *Class, mounts []mount) []mount {
-	if c.volumes == nil {
-		return mounts
-	}
-	add := func(m mount) {
-		if m.driver != "" && !slices.Contains(mounts, m) {
-			mounts = append(mounts, m)
-		}
-	}
-	for _, m := range c.volumes.inline {
-		add(m)
-	}
-	for _, use := range c.volumes.claims {
-		claim := st.claims[use.NamespacedName]
-		if claim == nil {
-			continue
-		}
-		if v := st.volumes[claim.Spec.VolumeName]; v != nil {
-			add(v.mount)
-		} else if class := st.classes[ClassOf(claim)]; class != nil {
-			add(mount{DriverOf(class.Provisioner), "unbound " + use.String()})
-		}
-	}
-	return mounts
-}
-
-// mountsVersion is that of a node's pods, and of the storage behind the mounts of any node.
-type mountsVersion struct{ pods, storage int }
-
-// mountsOn gives the volumes of a node's pods. What is appended to them is good until the next call.
-func (s *Scheduler) mountsOn(n *Node) []mount {
-	st := &s.storage
-	if now := (mountsVersion{s.resources.versions[n.id], st.mountsVersion}); n.mountedAt != now {
-		n.mounted, n.mountedAt = n.mounted[:0], now
-		for _, p := range n.pods {
-			n.mounted = st.mountsOf(p.Class, n.mounted)
-			st.noteMounted(p.Class)
-		}
-		n.mounted = slices.Grow(n.mounted, 1)
-	}
-	return n.mounted
-}
-
-func (st *storage) noteMounted(c *Class) {
-	if c.volumes == nil {
-		return
-	}
-	for _, use := range c.volumes.claims {
-		st.mounted[use.NamespacedName] = true
-		if claim := st.claims[use.NamespacedName]; claim != nil {
-			st.mounted[types.NamespacedName{Name: claim.Spec.VolumeName}] = true
-		}
-	}
+	return run.s.overLimit(run.cycle, run.node, run.mounts) != nil
 }
 
 // limitIndex has, for each driver, the nodes that limit its volumes.
@@ -232,41 +137,30 @@ func (st *storage) driversOf(n *Node) []storagev1.CSINodeDriver {
 	return []storagev1.CSINodeDriver{{Name: limit.Driver, Allocatable: &storagev1.VolumeNodeResources{Count: new(limit.Count)}}}
 }
 
-// overLimit gives the limit that the pod would break on a node without the removed pods, or nil.
-func (s *Scheduler) overLimit(cy *cycle, n *Node, removed []*Pod) *Blocker {
+// overLimit gives the limit that the pod would break on a node with some volumes in use, or nil.
+func (s *Scheduler) overLimit(cy *cycle, n *Node, inUse mountCounts) *Blocker {
 	st := &s.storage
-	var mounts []mount
-	if len(removed) == 0 {
-		mounts = s.mountsOn(n)
-	} else {
-		for _, p := range n.pods {
-			if p.Class.volumes != nil && !slices.Contains(removed, p) {
-				mounts = st.mountsOf(p.Class, mounts)
-			}
+	if len(n.nominatedPods) > 0 {
+		inUse = inUse.clone()
+		for p := range cy.nominatedPods(n) {
+			inUse.add(st, p.Class, 1)
 		}
 	}
-	for p := range cy.nominatedPods(n) {
-		mounts = st.mountsOf(p.Class, mounts)
-	}
-	inUse := len(mounts)
-	mounts = st.mountsOf(cy.class, mounts)
-
 	for _, d := range st.driversOf(n) {
-		ofDriver := func(m mount) bool { return m.driver == d.Name }
-		if d.Allocatable == nil || d.Allocatable.Count == nil || !slices.ContainsFunc(mounts[inUse:], ofDriver) {
+		var added int64
+		for _, m := range cy.mounts {
+			if m.driver == d.Name && inUse.users[m] == 0 {
+				added++
+			}
+		}
+		if d.Allocatable == nil || d.Allocatable.Count == nil || added == 0 {
 			continue
 		}
-		var count int64
-		for _, m := range mounts {
-			if ofDriver(m) {
-				count++
-			}
-		}
+		count := inUse.volumes[d.Name] + added
 		for _, a := range st.attachments[n.Object.Name] {
 			name := a.Spec.Source.PersistentVolumeName
 			if name != nil && a.Spec.Attacher == d.Name {
-				v := st.volumes[*name]
-				if v != nil && v.Spec.CSI != nil && !slices.Contains(mounts[:inUse], v.mount) {
+				if v := st.volumes[*name]; v != nil && v.Spec.CSI != nil && inUse.users[v.mount] == 0 {
 					count++
 				}
 			}

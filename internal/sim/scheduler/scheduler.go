@@ -93,8 +93,8 @@ type Node struct {
 	sorted bool
 	// mounts counts the attachable volumes of pods, repeats included.
 	mounts int
-	// mounted are those volumes without the repeats, if mountedAt is still right.
-	mounted   []mount
+	// mounted counts them exactly, if mountedAt is still right.
+	mounted   mountCounts
 	mountedAt mountsVersion
 	// bands are valid for the node's version bandsVersion.
 	bands        []priorityBand
