@@ -9,7 +9,7 @@ import (
 // A large cluster can afford only some ten trials. So each must tell of every offering whether it is short, and all are bisected at once.
 
 const (
-	// largePlanCost is the planCost above which a cluster is large.
+	// largePlanCost is the planCost above which a cluster that is drilled is large.
 	largePlanCost = 1500
 	// firstStride is the share of its nodes by which an offering first grows or shrinks. It doubles until the count is bracketed.
 	firstStride = 1.0 / 8
@@ -17,7 +17,13 @@ const (
 	leastStep = 0.002
 )
 
-func (p *problem) large() bool { return p.planCost > largePlanCost }
+// large goes by the cost of a trial, of which the drills are about two thirds.
+func (p *problem) large() bool {
+	if len(p.Survive) == 0 {
+		return p.planCost > 3*largePlanCost
+	}
+	return p.planCost > largePlanCost
+}
 
 // precision is the share of its nodes to which an offering is bisected. The margin of a large cluster is about as much.
 func (p *problem) precision() float64 { return min(float64(p.planCost)/6e5, 0.035) }
