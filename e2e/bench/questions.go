@@ -34,7 +34,10 @@ var questions = []struct {
 	{"`diff`, one image tag", []string{"diff", "before.json", "image.json"}, 30, regexp.MustCompile(`Pods running +[\d,]+ +[\d,]+`)},
 	{"`diff`, one request raised", []string{"diff", "before.json", "request.json"}, 10, regexp.MustCompile(`Scenarios lost +[\d,]+ +[\d,]+`)},
 	{"`size`", []string{"size", "before.json"}, 8, regexp.MustCompile(`(?s)[\d,]+ nodes.* a month.*lose a node`)},
-	{"`rightsize`", []string{"rightsize", "before.json", "--usage", "usage.csv"}, 10, regexp.MustCompile(`Change .* → [\d,]+ nodes`)},
+	{
+		"`rightsize`", []string{"rightsize", "before.json", "--usage", "usage.csv"}, 10,
+		regexp.MustCompile(`Change [\d,]+ of .* → [\d,]+ nodes`),
+	},
 }
 
 func benchmarkQuestions(ctx context.Context, dir, binary string, cases []string, seed uint64) error {
