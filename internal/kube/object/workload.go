@@ -1,9 +1,8 @@
 package object
 
 import (
-	"maps"
-
 	"cmp"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"

@@ -5,8 +5,8 @@ import (
 	"iter"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	"stowage/internal/kube/finding"
 
+	"stowage/internal/kube/finding"
 	"stowage/internal/kube/object"
 	"stowage/internal/sim/workload"
 )
